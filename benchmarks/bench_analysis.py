@@ -1,6 +1,5 @@
-"""Accuracy with intervals beside xarray and SciPy, and the report beside matplotlib's figures."""
+"""Accuracy with intervals beside xarray and SciPy, and the time of the report."""
 
-import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,11 +8,7 @@ from scipy.stats import bootstrap
 
 import facesim
 from benchmarks.timing import seconds, table
-from facesim.analysis.drawing import draw
-from facesim.analysis.summary import summaries
-from facesim.report.figures import figures_of
 from facesim.report.page import write_report
-from facesim.report.svg import svg_of
 
 
 def plain_intervals(cube):
@@ -28,20 +23,9 @@ def rows(faces):
         small = "camera.size=32", "camera.samples=1", f"faces.count={faces}"
         cube = facesim.run(*small, f"out={folder}")
         whole = seconds(lambda: write_report(cube, Path(folder)))
-    charts = [figure.chart for figure in figures_of(summaries(cube)[0], each_job=True)]
-    pairs = {
-        "intervals (xarray and SciPy)": (
-            lambda: cube.facesim.accuracy("distance_bin"),
-            lambda: plain_intervals(cube),
-        ),
-        "figures as SVG (matplotlib)": (
-            lambda: [svg_of(chart) for chart in charts],
-            lambda: [draw(chart).savefig(io.BytesIO(), format="svg") for chart in charts],
-        ),
-    }
-    for name, works in pairs.items():
-        ours, peer = (1000 * seconds(work) for work in works)
-        yield name, faces, ours, peer, peer / ours
+    ours = 1000 * seconds(lambda: cube.facesim.accuracy("distance_bin"))
+    peer = 1000 * seconds(lambda: plain_intervals(cube))
+    yield "intervals (xarray and SciPy)", faces, ours, peer, peer / ours
     yield "the whole report", faces, 1000 * whole, "", ""
 
 

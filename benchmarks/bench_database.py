@@ -25,10 +25,10 @@ FASTEST = {"compress_level": 1, "compress_type": 3}  # zlib's run-length strateg
 
 def peer_script(faces, folder):
     from benchmarks.peers import mitsuba_ray_test
-    from facesim.camera import CameraSettings
     from facesim.faces.builtin import Builtin
+    from facesim.io.srgb import srgb_from_linear
     from facesim.lights.harvard import Harvard
-    from facesim.srgb import srgb_from_linear
+    from facesim.views.camera import CameraSettings
 
     heads, lights = Builtin(count=faces).heads(0), Harvard().lights(0)
     camera = CameraSettings(size=SIZE).optics

@@ -10,9 +10,9 @@ from unittest.mock import patch
 import trimesh
 
 from benchmarks.timing import seconds, table
-from facesim.faces.ict import Ict
-from facesim.renderers import threads
-from facesim.settings import settings_from
+from facesim.compute import threads
+from facesim.faces.morphable.ict import Ict
+from facesim.jobs.settings import settings_from
 
 
 def making(name, *overrides):

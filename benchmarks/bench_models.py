@@ -16,12 +16,12 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import facesim
 from benchmarks.timing import seconds, table
-from facesim.camera import CameraSettings
 from facesim.models.base import Training
-from facesim.models.cone import Cone
-from facesim.models.eigenfaces import Eigenfaces
-from facesim.models.fisherfaces import Fisherfaces
-from facesim.models.linear import pixels, unit_pixels
+from facesim.models.image.eigenfaces import Eigenfaces
+from facesim.models.image.fisherfaces import Fisherfaces
+from facesim.models.lighting.cone import Cone
+from facesim.models.numerics.linear import pixels, unit_pixels
+from facesim.views.camera import CameraSettings
 
 CAMERA = CameraSettings()
 COMPONENTS = Eigenfaces().components

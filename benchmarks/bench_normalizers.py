@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 import facesim
 from benchmarks.normalizer_peers import peers
 from benchmarks.timing import seconds, table
-from facesim.camera import CameraSettings
-from facesim.renderers import threads
-from facesim.settings import settings_from
+from facesim.compute import threads
+from facesim.jobs.settings import settings_from
+from facesim.views.camera import CameraSettings
 
 BUDGET = 0.4  # seconds for each timing
 

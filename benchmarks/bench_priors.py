@@ -11,16 +11,16 @@ from skimage.feature import canny
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
 from benchmarks.timing import seconds, table
+from facesim.compute import threads
+from facesim.jobs.settings import settings_from
 from facesim.models.base import Training
-from facesim.models.class_prior import ClassPrior
-from facesim.models.edges import Edges
-from facesim.models.gabor_jets import GaborJets
-from facesim.models.ideal_observer import IdealObserver
+from facesim.models.image.edges import Edges
+from facesim.models.image.gabor_jets import GaborJets
 from facesim.models.knowledge import KNOWLEDGE, Provenance
-from facesim.models.prior import shading
-from facesim.models.rbf import RBF
-from facesim.renderers import threads
-from facesim.settings import settings_from
+from facesim.models.lighting.class_prior import ClassPrior
+from facesim.models.lighting.ideal_observer import IdealObserver
+from facesim.models.lighting.prior import shading
+from facesim.models.viewpoint.rbf import RBF
 
 NOISE = 0.02
 

@@ -10,17 +10,17 @@ from trimesh.remesh import subdivide_loop
 import facesim
 from benchmarks import peers
 from benchmarks.timing import seconds, table
-from facesim.camera import CameraSettings
+from facesim.compute import threads
 from facesim.faces.builtin import Builtin
-from facesim.faces.export import write_head
+from facesim.faces.meshes.export import write_head
 from facesim.lights.geometry import spiral
 from facesim.lights.harvard import Harvard
 from facesim.lights.sphere import Sphere
-from facesim.renderers import threads
 from facesim.renderers.native import Native
 from facesim.renderers.opengl import Pyrender
 from facesim.renderers.scene import Camera, Lighting, Mesh
 from facesim.renderers.surface import vertex_normals
+from facesim.views.camera import CameraSettings
 
 SEED = 2027  # no head of this seed was used in tuning
 HARVARD = Harvard().lights(0).lighting

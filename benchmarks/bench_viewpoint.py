@@ -11,9 +11,9 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from benchmarks.timing import seconds, table
-from facesim.experiment import Design
-from facesim.models import feature_matching, projection_search, sampling
-from facesim.settings import settings_from
+from facesim.jobs.job import Job
+from facesim.jobs.settings import settings_from
+from facesim.models.viewpoint import feature_matching, projection_search, sampling
 
 
 def by_svd(matrices):
@@ -71,9 +71,10 @@ PEERS = {
 
 def rows(faces):
     keys = "experiment=viewpoint", f"faces.count={faces}", f"models=[{','.join(PEERS)}]"
-    design = Design.of(settings_from([*keys, "cache=false"]))
-    probes = design.images.images(0)
-    for name, model in design.panel().study(range(faces)).recognizers.items():
+    settings = settings_from([*keys, "cache=false"])
+    images = settings.image_set()
+    probes, examiner = images.images(0), Job.of(settings, images, {}).examiner(images)
+    for name, model in examiner.study(range(faces)).recognizers.items():
         peer, owner, parts = PEERS[name]
         found = model.score(probes)
         ours = seconds(lambda model=model: model.score(probes)) / len(probes)

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from facesim.renderers import threads
+from facesim.compute import threads
 from facesim.renderers.opengl import choose_platform
 from facesim.renderers.scene import LUMINANCE
 

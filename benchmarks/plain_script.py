@@ -12,12 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, normalize
 
 from benchmarks.peers import mitsuba_ray_test
-from facesim.camera import CameraSettings
+from facesim.compute import threads
 from facesim.faces.builtin import Builtin
 from facesim.lights.geometry import spiral
 from facesim.lights.harvard import Harvard
-from facesim.models.cone import Cone
-from facesim.renderers import threads
+from facesim.models.lighting.cone import Cone
+from facesim.views.camera import CameraSettings
 
 heads, lights, camera = Builtin().heads(0), Harvard().lights(0), CameraSettings()
 faces, trained = np.arange(len(heads.labels)), lights.own_training

@@ -1,5 +1,6 @@
 # An option's file names a class, whose signature gives its keys, ranges and defaults.
 defaults:
+  - launcher
   - _self_
   - camera: face  # before faces, so that a face source can choose another
   - faces: builtin
@@ -11,4 +12,3 @@ defaults:
   - models: [correlation, eigenfaces, eigenfaces_drop3, fisherfaces, subspace, cone]
   - task: identify
   - experiment: none
-  - override hydra/launcher: null

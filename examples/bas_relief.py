@@ -12,15 +12,16 @@ import numpy as np
 import pandas as pd
 
 from facesim.analysis import style
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
 from facesim.cube.store import fresh_folder
 from facesim.faces.builtin import Builtin
+from facesim.io.srgb import srgb_from_linear
 from facesim.lights.geometry import unit_vectors
 from facesim.renderers.native import Native
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh
+from facesim.renderers.scene import Camera, Lighting, Mesh
 from facesim.renderers.surface import vertex_normals
 from facesim.renderers.truth import shadow_masks
-from facesim.srgb import srgb_from_linear
+from facesim.views.camera import CameraSettings
 
 G = np.array([[1, 0, 0], [0, 1, 0], [0.2, -0.1, 0.5]])  # the last row is μ, ν, λ
 LIGHTS = Lighting.white(unit_vectors(np.array([[0, 0], [60, 15], [-70, -20], [15, 65]])))

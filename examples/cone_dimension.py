@@ -11,13 +11,14 @@ import pandas as pd
 from trimesh.creation import icosphere
 
 from facesim.analysis import style
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
 from facesim.cube.store import fresh_folder
 from facesim.faces.builtin import Builtin
 from facesim.lights.geometry import spiral
 from facesim.renderers.native import Native
-from facesim.renderers.scene import LUMINANCE, Array, Camera, Lighting, Mesh
+from facesim.renderers.scene import LUMINANCE, Camera, Lighting, Mesh
 from facesim.renderers.truth import surface_maps
+from facesim.views.camera import CameraSettings
 
 COMPONENTS = np.array([1, 3, 5, 7, 9])
 KERNEL = np.pi * np.repeat([1, 2 / 3, 1 / 4], [1, 3, 5])  # max(0, cos) in harmonics of order 0–2

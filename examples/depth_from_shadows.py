@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from facesim.analysis import style
+from facesim.compute.arrays import Array
 from facesim.cube.store import fresh_folder
 from facesim.lights.geometry import unit_vectors
 from facesim.renderers.native import Native
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh
+from facesim.renderers.scene import Camera, Lighting, Mesh
 
 # Millimetres.
 CAMERA = Camera(size=64, width=128)

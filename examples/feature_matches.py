@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 from facesim.analysis import style
-from facesim.settings import settings_from
+from facesim.jobs.settings import settings_from
 
 POSES = [[0, 0, 0], [15, 0, 0], [30, 0, 0], [0, 15, 0], [0, -15, 0], [0, 30, 0], [0, -30, 0]]
 ALPHAS = 1, 3

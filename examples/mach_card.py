@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from facesim.analysis import style
+from facesim.compute.arrays import Array
 from facesim.cube.store import fresh_folder
+from facesim.io.srgb import srgb_from_linear
 from facesim.lights.geometry import unit_vectors
 from facesim.renderers.pathtracer import Mitsuba
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh
-from facesim.srgb import srgb_from_linear
+from facesim.renderers.scene import Camera, Lighting, Mesh
 
 WHITE, MAGENTA = np.array([0.7, 0.7, 0.7]), np.array([0.7, 0.1, 0.7])
 CHIPS = np.linspace(-0.3, 0.8, 23)  # chroma, which is 1 − green / red: 0 is white

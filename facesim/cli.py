@@ -1,13 +1,10 @@
 """The command line: parses the arguments and hands them to a module in facesim.commands."""
 
 import gc
-import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
-from types import ModuleType
-from typing import cast
 
 from facesim.errors import InputError, suggest
 
@@ -21,15 +18,11 @@ COMMANDS = {
     "cache": "inspect or clear the cache",
 }
 _HELP = ("-h", "--help")
-_MAY_USE_DASK = re.compile("dask|--config-dir|_target_|function|estimator")  # or a user's code
 
 
 def program() -> int:
     """`main` in a process of its own, where most of a short run would go on starting and ending."""
     gc.set_threshold(50_000)  # imports make a great many objects, and no garbage
-    if not any(_MAY_USE_DASK.search(word) for word in sys.argv[1:]):
-        # xarray imports these wherever they are installed, only to ask if an array is theirs.
-        sys.modules.update(dict.fromkeys(("dask", "distributed"), cast(ModuleType, None)))
     code = main()
     gc.freeze()  # spares the interpreter a last collection
     return code
@@ -58,6 +51,11 @@ def _dispatch(argv: list[str]) -> int:
 
         print(f"facesim {version('facesim')}")
         return 0
+    if shell := [word for word in argv if word in ("-sc", "--shell-completion")]:
+        from facesim.commands.completion import completion
+
+        print(completion(" ".join(argv[argv.index(shell[0]) + 1 :]), COMMANDS))
+        return 0
     if name in _HELP:
         from facesim.commands.help import config_help
 
@@ -76,4 +74,10 @@ def _dispatch(argv: list[str]) -> int:
         keys = config_help(asked.overrides, asked.config_dir, asked.schemas)
         print(keys if asked.overrides else f"{parser.format_help()}\n{keys}")
         return 0
-    return int(command.main(parser.parse_intermixed_args(argv[1:])))
+    arguments = parser.parse_intermixed_args(argv[1:])
+    if getattr(arguments, "cfg", None) or getattr(arguments, "info", None):
+        from facesim.commands.help import show_config
+
+        show_config(arguments)
+        return 0
+    return int(command.main(arguments))

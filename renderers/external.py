@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from facesim.renderers.scene import LUMINANCE, Array, Camera, Lighting
+from facesim.compute.arrays import Array
+from facesim.renderers.scene import LUMINANCE, Camera, Lighting
 
 
 def develop(

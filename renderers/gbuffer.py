@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesim.renderers import threads
-from facesim.renderers.jit import F, Scalar, U, Vector, dot, kernel, larger, minus, row, smaller
-from facesim.renderers.scene import Array, Camera, Mesh
+from facesim.compute import threads
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, Scalar, U, Vector, dot, kernel, larger, minus, row, smaller
+from facesim.renderers.scene import Camera, Mesh
 from facesim.renderers.surface import arrays, planes_and_normals
 
 _BLOCK = 264  # triangles set up together; no power of two, whose rows would share cache sets

@@ -11,10 +11,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.renderers.external import develop
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh, SceneError
+from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
 
 _ALL = np.ones(3)
+_MISSING = 'renderer=mitsuba needs an extra: pip install ".[mitsuba]"'
 _ONE_AT_A_TIME = Lock()  # Mitsuba's variant is global, and it has threads of its own
 
 
@@ -38,11 +40,13 @@ class Mitsuba:
         if lighting.ambient:
             raise SceneError("renderer=mitsuba has no unshadowed light: drop lights.ambient.")
         refuse_inside(mesh, camera, lighting)
-        try:
-            import mitsuba as mi
-        except ImportError:
-            raise SceneError('renderer=mitsuba needs an extra: pip install ".[mitsuba]"') from None
         with _ONE_AT_A_TIME, ExitStack() as stack:
+            try:  # under the lock: it replaces itself in sys.modules while it is being imported
+                import mitsuba as mi
+            except ImportError:
+                raise SceneError(
+                    'renderer=mitsuba needs an extra: pip install ".[mitsuba]"'
+                ) from None
             stack.callback(mi.set_variant, mi.variant() or "scalar_rgb")
             mi.set_variant("scalar_rgb")
             mi.set_log_level(mi.LogLevel.Error)  # it warns of normals that we then replace

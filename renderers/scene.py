@@ -5,14 +5,12 @@ Millimetres; +x is image right, +y up, +z towards the camera, which looks at the
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
-
-Array = NDArray[Any]
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # of linear sRGB primaries
 

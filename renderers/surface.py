@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from facesim.renderers.jit import Vector, cross, dot, kernel, minus, row
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh, SceneError
+from facesim.compute.arrays import Array
+from facesim.compute.jit import Vector, cross, dot, kernel, minus, row
+from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
 
 
 def vertex_normals(mesh: Mesh) -> Array:

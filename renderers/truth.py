@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.renderers.native import Native
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh
+from facesim.renderers.scene import Camera, Lighting, Mesh
 
 
 @dataclass(frozen=True, eq=False)

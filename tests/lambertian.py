@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from facesim.camera import CameraSettings
 from facesim.lights.geometry import spiral
 from facesim.models.base import Training
+from facesim.views.camera import CameraSettings
 
 CAMERA = CameraSettings(size=48)
 PLACE = (np.arange(48) - 23.5) * CAMERA.width / 48

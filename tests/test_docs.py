@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from facesim.camera import CameraSettings
 from facesim.cli import main
+from facesim.views.camera import CameraSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

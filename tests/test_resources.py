@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import facesim
-from facesim import resources
+from facesim.compute import resources
 
 
 def test_a_parent_control_groups_limit_counts(tmp_path, monkeypatch):

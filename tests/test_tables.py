@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from facesim import InputError
-from facesim.tables import read_table, write_table
+from facesim.io.tables import read_table, write_table
 
 
 def read(tmp_path, text):

@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from facesim.faces.builtin import ASSET
 from facesim.faces.landmarks import POINTS_68
-from facesim.faces.people import ANCESTRIES, AVERAGE, SEXES
+from facesim.faces.morphable.people import ANCESTRIES, AVERAGE, SEXES
 from tools import head_targets
 from tools.polygons import Polygons, as_hole, catmull_clark, edge_loop, enclosed, sides
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 import facesim
-from facesim.srgb import srgb_from_linear
+from facesim.io.srgb import srgb_from_linear
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 SIZE, MARGIN = 520, 70  # pixels: the square frame, and what is cut from each side of it

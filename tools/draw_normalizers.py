@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from omegaconf import OmegaConf
 
 import facesim
-from facesim.camera import CameraSettings
 from facesim.config.compose import options
-from facesim.settings import settings_from
+from facesim.jobs.settings import settings_from
+from facesim.views.camera import CameraSettings
 
 PICTURE = Path(__file__).parents[1] / "docs/images/normalizers.jpg"
 CAMERA = CameraSettings(size=192)

@@ -6,10 +6,10 @@ python -m tools.measure_heads
 import numpy as np
 from skimage.measure import points_in_poly
 
-from facesim.camera import OVAL
 from facesim.faces.align import align_eyes
 from facesim.faces.builtin import Builtin
 from facesim.faces.landmarks import POINTS_68
+from facesim.views.camera import OVAL
 
 COUNT = 2000
 DISTANCES = {

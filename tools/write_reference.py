@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from facesim.config.general import General
 from facesim.config.reference import defaults, groups, keys_of, keys_of_option, summary
 from facesim.database.settings import Export
-from facesim.settings import General
 from facesim.splits.by_light import AlsoTrain
 
 PAGE = Path(__file__).parents[1] / "docs/config.md"

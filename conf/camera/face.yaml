@@ -1,2 +1,2 @@
 # An oval of the inner face, which hides the outline
-_target_: facesim.camera.CameraSettings
+_target_: facesim.views.camera.CameraSettings

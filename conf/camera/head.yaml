@@ -1,5 +1,5 @@
 # The whole head
-_target_: facesim.camera.CameraSettings
+_target_: facesim.views.camera.CameraSettings
 width: 320
 aperture: none
 pivot: 70

@@ -1,2 +1,2 @@
 # Heads sampled from a local copy of the GNM head model
-_target_: facesim.faces.gnm.Gnm
+_target_: facesim.faces.morphable.gnm.Gnm

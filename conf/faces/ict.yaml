@@ -1,2 +1,2 @@
 # Heads sampled from a local copy of ICT-FaceKit
-_target_: facesim.faces.ict.Ict
+_target_: facesim.faces.morphable.ict.Ict

@@ -1,3 +1,3 @@
 # Photographs with a table, or a database from facesim render
-_target_: facesim.faces.photos.Photos
+_target_: facesim.faces.photos.source.Photos
 reframe: ${oc.dict.keys:camera}

@@ -1,2 +1,2 @@
 # The cropped Extended Yale B photographs
-_target_: facesim.faces.yaleb.YaleB
+_target_: facesim.faces.photos.yaleb.YaleB

@@ -1,3 +1,3 @@
 # Relights each face by what it has learnt of how faces in general shade
 class_prior:
-  _target_: facesim.models.class_prior.ClassPrior
+  _target_: facesim.models.lighting.class_prior.ClassPrior

@@ -1,3 +1,3 @@
 # Distance to each face's illumination cone, with attached shadows
 cone:
-  _target_: facesim.models.cone.Cone
+  _target_: facesim.models.lighting.cone.Cone

@@ -1,3 +1,3 @@
 # Nearest image by normalised correlation
 correlation:
-  _target_: facesim.models.correlation.Correlation
+  _target_: facesim.models.image.correlation.Correlation

@@ -1,3 +1,3 @@
 # Nearest neighbour among blurred edge maps
 edges:
-  _target_: facesim.models.edges.Edges
+  _target_: facesim.models.image.edges.Edges

@@ -1,3 +1,3 @@
 # Nearest image among principal components
 eigenfaces:
-  _target_: facesim.models.eigenfaces.Eigenfaces
+  _target_: facesim.models.image.eigenfaces.Eigenfaces

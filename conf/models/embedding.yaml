@@ -1,3 +1,3 @@
 # Your Python function from images to embeddings
 embedding:
-  _target_: facesim.models.embedding.Embedding
+  _target_: facesim.models.external.embedding.Embedding

@@ -1,3 +1,3 @@
 # Nearest image among linear discriminants
 fisherfaces:
-  _target_: facesim.models.fisherfaces.Fisherfaces
+  _target_: facesim.models.image.fisherfaces.Fisherfaces

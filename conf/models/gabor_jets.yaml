@@ -1,3 +1,3 @@
 # Nearest neighbour among grids of Gabor jets
 gabor_jets:
-  _target_: facesim.models.gabor_jets.GaborJets
+  _target_: facesim.models.image.gabor_jets.GaborJets

@@ -1,3 +1,3 @@
 # Nearest image by the direction of the gradient
 gradient_angle:
-  _target_: facesim.models.gradient_angle.GradientAngle
+  _target_: facesim.models.image.gradient_angle.GradientAngle

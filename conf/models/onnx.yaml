@@ -1,3 +1,3 @@
 # Your network, from an ONNX file
 onnx:
-  _target_: facesim.models.onnx_network.OnnxNetwork
+  _target_: facesim.models.external.onnx_network.OnnxNetwork

@@ -1,3 +1,3 @@
 # Interpolation among each face's stored views, by radial basis functions
 rbf:
-  _target_: facesim.models.rbf.RBF
+  _target_: facesim.models.viewpoint.rbf.RBF

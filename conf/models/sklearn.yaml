@@ -1,3 +1,3 @@
 # Any scikit-learn classifier
 sklearn:
-  _target_: facesim.models.classifier.Classifier
+  _target_: facesim.models.external.classifier.Classifier

@@ -1,3 +1,3 @@
 # Distance to each face's 3D linear subspace
 subspace:
-  _target_: facesim.models.subspace.Subspace
+  _target_: facesim.models.lighting.subspace.Subspace

@@ -1,2 +1,2 @@
 # Facing the camera
-_target_: facesim.poses.Listed
+_target_: facesim.views.poses.Listed

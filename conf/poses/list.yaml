@@ -1,2 +1,2 @@
 # Your own yaw, pitch and roll angles
-_target_: facesim.poses.Listed
+_target_: facesim.views.poses.Listed

@@ -4,17 +4,19 @@ Results keep `model` and the swept dimensions, and pool faces, lights, poses and
 names them. Trained views are left out unless `include_trained` is true. NaN cells never count.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
 from facesim.analysis import identification
-from facesim.analysis.detection import detection
 from facesim.analysis.efficiency import efficiency
-from facesim.analysis.intervals import LEVEL, RESAMPLES, By
-from facesim.analysis.measures import answered, measured
-from facesim.analysis.plots import Plots
+from facesim.analysis.intervals import LEVEL, RESAMPLES
+from facesim.analysis.measures import answered, detection, measured
+from facesim.analysis.trials import By
+
+if TYPE_CHECKING:
+    from facesim.analysis.plots.methods import Plots
 
 
 @xr.register_dataset_accessor("facesim")
@@ -40,7 +42,7 @@ class Accessor:
         )
 
     def measure(self, name: str, by: By = None, **options: Any) -> xr.Dataset:
-        """As `accuracy`, for `d_prime`, `hit_rate`, `false_alarm_rate` or any variable's mean."""
+        """As `accuracy`, for a yes/no task's measures, such as `auc`, or any variable's mean."""
         return measured(self._cube, name, by, **options)
 
     def difference(
@@ -74,10 +76,14 @@ class Accessor:
     def tidy(self, *, include_trained: bool = False) -> pd.DataFrame:
         """A row for each cell that has a result, with every coordinate as a column."""
         cube = self._cube.drop_dims("candidate", errors="ignore")
-        wanted = answered(cube) if include_trained else answered(cube) & ~cube["trained"]
+        wanted = answered(self._cube)
+        wanted = wanted if include_trained else wanted & ~cube.variables["trained"]
         frame = cube.to_dataframe(wanted.dims).reset_index()
         return frame[wanted.values.ravel()].reset_index(drop=True)
 
     @property
-    def plot(self) -> Plots:
+    def plot(self) -> "Plots":
+        """`curves`, `sphere`, `heatmap`, `confusion` and `cumulative_match`, as figures."""
+        from facesim.analysis.plots.methods import Plots  # which loads matplotlib
+
         return Plots(self._cube)

@@ -3,11 +3,11 @@
 import numpy as np
 import xarray as xr
 
+from facesim.compute.arrays import Array
+from facesim.cube.facts import pooled_dims
 from facesim.errors import InputError, suggest
-from facesim.renderers.scene import Array
 
 NOISE = "camera_noise"
-_POOLED = ("face", "light", "pose", "seed")
 
 
 def efficiency(
@@ -32,7 +32,7 @@ def efficiency(
     if not trained:
         seen = correct["trained"].reset_coords(drop=True)
         correct = correct.where(~(seen.any("model") if "model" in seen.dims else seen))
-    accuracy = correct.mean([dim for dim in _POOLED if dim in correct.dims])
+    accuracy = correct.mean(pooled_dims(cube))
     threshold = xr.apply_ufunc(
         _threshold,
         accuracy,

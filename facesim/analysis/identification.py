@@ -7,17 +7,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from facesim.analysis.cells import VIEWS, named, tested
-from facesim.analysis.intervals import By, estimate
+from facesim.analysis.intervals import mean_of
+from facesim.analysis.measures import measured
+from facesim.analysis.trials import By, named
+from facesim.compute.arrays import Array
+from facesim.cube.facts import view_dims
 from facesim.errors import InputError, suggest
-from facesim.renderers.scene import Array
 from facesim.tasks.identify import TIE, TOLERANCE
 
 _RANKS_AT_ONCE = 10
 
 
 def accuracy(cube: xr.Dataset, by: By = None, **options: Any) -> xr.Dataset:
-    return estimate(cube, named(cube, "correct").rename("accuracy"), by, **options)
+    return measured(cube, "accuracy", by, **options)
+
+
+def _tested(cube: xr.Dataset, include_trained: bool) -> xr.DataArray:
+    """`correct`, with NaN at the trained views unless those are included."""
+    correct = named(cube, "correct")
+    return correct if include_trained else correct.where(~cube.variables["trained"])
 
 
 def difference(
@@ -39,14 +47,12 @@ def difference(
             )
     by = [by] if isinstance(by, str) else list(by or ())
     cubes = [cube.sel({along: label}) for label in (first, second)]
-    minuend, subtrahend = (
-        tested(own, named(own, "correct"), include_trained or "trained" in by) for own in cubes
-    )
+    minuend, subtrahend = (_tested(own, include_trained or "trained" in by) for own in cubes)
     values = (minuend - subtrahend).rename("difference")
     for name in by:  # a probe that the two place in different groups belongs to neither
         if along in named(cube, name).dims:
             values = values.where(cubes[0][name] == cubes[1][name])
-    return estimate(cubes[0], values, by, include_trained=True, **options)
+    return mean_of(cubes[0], values, by, include_trained=True, **options)
 
 
 def cumulative_match(
@@ -69,15 +75,15 @@ def cumulative_match(
     for start in range(0, len(tops), _RANKS_AT_ONCE):
         top = xr.DataArray(block := tops[start : start + _RANKS_AT_ONCE], {"top": block})
         within = ((top - better) / tied).clip(0, 1).transpose(..., "top").rename("accuracy")
-        parts.append(estimate(cube, within, by, **options))
+        parts.append(mean_of(cube, within, by, **options))
     return xr.concat(parts, "top") if len(parts) > 1 else parts[0]
 
 
 def confusion(cube: xr.Dataset, include_trained: bool = False) -> xr.DataArray:
-    correct = tested(cube, named(cube, "correct"), include_trained)
+    correct = _tested(cube, include_trained)
     if "face" not in correct.dims:
         raise InputError("A confusion matrix needs the face dimension: select faces with a list.")
-    views = [dim for dim in VIEWS if dim in correct.dims]
+    views = view_dims(cube)
     correct = correct.transpose(..., "face", *views)
     rows = correct.shape[: correct.ndim - len(views)]
     credit = correct.values.reshape(prod(rows), -1)

@@ -22,6 +22,7 @@ _TITLES = {
     "face": "True face",
     "candidate": "Chosen face",
     "top": "Rank",
+    "rotation": "Rotation from the frontal view (°)",
     "pose": "Pose (yaw, pitch, roll)",
 }
 _POSE = r"yaw{0}_pitch{0}_roll{0}".format(r"([+-]\d+(?:\.\d+)?)")
@@ -30,7 +31,9 @@ _ANGLES = ("azimuth", "elevation", "eccentricity", "yaw", "pitch", "roll")
 
 def title(name: Any) -> str:
     name = str(name)
-    return _TITLES.get(name, name.replace("_", " ").capitalize() + " (°)" * (name in _ANGLES))
+    return _TITLES.get(
+        name, name.replace("_", " ").capitalize() + (" (°)" if name in _ANGLES else "")
+    )
 
 
 def factor(measure: Any) -> int:

@@ -1,67 +1,59 @@
 """What a cube's headline measure is, and the axis along which to show it."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from facesim.analysis.cells import VIEWS, config_of, is_yes_no, named
-from facesim.analysis.detection import d_prime, detection
-from facesim.analysis.identification import accuracy
-from facesim.analysis.intervals import By, estimate
+from facesim.analysis.intervals import mean_of, with_interval
+from facesim.analysis.trials import MEASURES, By, named, trial_columns, trials_of
+from facesim.cube.facts import config_of, view_dims
 from facesim.errors import InputError
-from facesim.renderers.scene import Array
-
-DETECTION = ("d_prime", "hit_rate", "false_alarm_rate", "auc")
+from facesim.tasks.stored import tasks_in
 
 
 def headline(cube: xr.Dataset) -> str:
-    return "d_prime" if is_yes_no(cube) else "accuracy"
+    if not (tasks := list(tasks_in(cube))):
+        raise InputError("The cube holds no results.")
+    return tasks[-1].measures[0]
 
 
 def measured(
     cube: xr.Dataset, measure: str, by: By = None, include_trained: bool = False, **options: Any
 ) -> xr.Dataset:
-    """Accuracy, a measure of detection or a variable's mean, with its interval if it has one."""
-    if measure == "accuracy":
-        return accuracy(cube, by, include_trained=include_trained, **options)
-    if measure == "auc":
-        return detection(cube, by, include_trained)[["auc"]]
-    if measure in DETECTION:
-        return _detected(cube, measure, by, include_trained=include_trained, **options)
-    return estimate(cube, named(cube, measure), by, include_trained=include_trained, **options)
+    """One of the tasks' measures, or any variable's mean, with its interval."""
+    if measure not in MEASURES:
+        return mean_of(cube, named(cube, measure), by, include_trained=include_trained, **options)
+    trials = trials_of(cube, trial_columns(cube, measure), by, include_trained)
+    return with_interval(trials, measure, MEASURES[measure], **options)
 
 
-def _detected(cube: xr.Dataset, measure: str, by: By, **options: Any) -> xr.Dataset:
-    """As `detection` gives it, from sums of trials, which can be resampled face by face."""
-    if not is_yes_no(cube):
-        raise InputError(f"{measure} needs a cube of task=same_different or task=old_new.")
-    evidence, hit = cube["evidence"], cube["hit"]
-    trials = evidence.count("candidate") if "candidate" in evidence.dims else evidence.notnull()
-    targets = hit.notnull().astype(int)
-    distractors = trials - targets
-    terms = [hit.fillna(0), targets, cube["false_alarm"].fillna(0) * distractors, distractors]
-
-    def statistic(_: Array, trials: Array, *sums: Array) -> Array:
-        hits, false_alarms = sums[0] / sums[1], sums[2] / sums[3]
-        if measure == "d_prime":
-            return np.asarray(d_prime(hits, false_alarms, trials))
-        return np.asarray(hits if measure == "hit_rate" else false_alarms)
-
-    cells = trials.where(trials > 0).rename(measure)
-    return estimate(cube, cells, by, more=terms, statistic=statistic, **options)
+def detection(cube: xr.Dataset, by: By = None, include_trained: bool = False) -> xr.Dataset:
+    """`hit_rate`, `false_alarm_rate`, `d_prime`, `auc` and the counts of trials behind them."""
+    trials = trials_of(cube, trial_columns(cube, "auc"), by, include_trained)
+    signal = trials.rows["signal"].astype(bool)
+    counts = {"target_trials": trials.total(signal), "distractor_trials": trials.total(~signal)}
+    names = "hit_rate", "false_alarm_rate", "d_prime", "auc"
+    found = {n: with_interval(trials, n, MEASURES[n], resamples=0)[n] for n in names}
+    return (
+        trials.result(counts).astype(int).assign(found)[[*names, *counts]].reset_coords(drop=True)
+    )
 
 
-def answered(cube: xr.Dataset) -> xr.DataArray:
-    """True in the cells that have a result."""
-    if is_yes_no(cube):
-        return cube["hit"].notnull() | cube["false_alarm"].notnull()
-    return named(cube, "correct").notnull()
+def answered(cube: xr.Dataset, measure: str | None = None) -> xr.Variable:
+    """True in the cells that have a trial of a task with this measure, or of any task."""
+    tables = [trial_columns(cube, measure)] if measure else tasks_in(cube).values()
+    found = (table["correct"].notnull() for table in tables)
+    cells = (own.any({"candidate"} & set(own.dims)) for own in found)
+    return reduce(lambda first, second: first | second, cells)
 
 
-def natural_axis(cube: xr.Dataset, include_trained: bool = False) -> str | None:
+def natural_axis(
+    cube: xr.Dataset, include_trained: bool = False, measure: str | None = None
+) -> str | None:
     """The coordinate by which this design is usually reported; None if the views have no order."""
-    cells = answered(cube).variable
+    cells = answered(cube, measure)
     cells = cells if include_trained else cells & ~cube["trained"].variable
 
     def labels(name: str) -> Any:
@@ -83,19 +75,21 @@ def natural_axis(cube: xr.Dataset, include_trained: bool = False) -> str | None:
             return "distance_bin"
         if cube.sizes.get("light", 1) > 1:
             return "subset"
-    return "pose" if "pose" in cube.dims else None
+    return next((dim for dim in view_dims(cube) if dim != "light"), None)
 
 
-def chance(cube: xr.Dataset) -> float | None:
-    """The headline measure for a guess; None if jobs differ in their number of faces."""
-    if is_yes_no(cube):
-        return 0.0
-    cells = answered(cube).variable
+def chance(cube: xr.Dataset, measure: str | None = None) -> float | None:
+    """A measure's value for a guess, the headline's by default; None if there is no one value."""
+    if (measure := measure or headline(cube)) != "accuracy":
+        return MEASURES[measure].chance if measure in MEASURES else None
+    cells = answered(cube, measure)
     if "score" in cube:  # these stay the same when only some of the faces are selected
         known = cube["score"].variable.notnull() & cells
-        choices = known.any([d for d in ("face", *VIEWS) if d in known.dims]).sum("candidate")
+        choices = known.any([d for d in ("face", *view_dims(cube)) if d in known.dims]).sum(
+            "candidate"
+        )
     elif "face" in cells.dims:
-        choices = cells.any([dim for dim in VIEWS if dim in cells.dims]).sum("face")
+        choices = cells.any(view_dims(cube)).sum("face")
     else:
         return None
     counts = set(np.ravel(choices).tolist()) - {0}
@@ -104,8 +98,9 @@ def chance(cube: xr.Dataset) -> float | None:
 
 def by_light(cube: xr.Dataset, measure: str) -> tuple[xr.DataArray, xr.DataArray]:
     """A measure at every view, trained ones included, and which of them were trained."""
-    views = [dim for dim in VIEWS if dim in cube.dims]
-    views += ["seed"] * ("seed" in cube["trained"].dims)  # else trained and untrained would mix
+    views = view_dims(cube)
+    if "seed" in cube["trained"].dims:  # else trained and untrained would mix
+        views.append("seed")
     values = measured(cube, measure, views, include_trained=True, resamples=0)[measure]
     trained = cube["trained"].variable
     trained = trained.any([dim for dim in trained.dims if dim not in values.dims])

@@ -9,10 +9,6 @@ In a matplotlib figure of your own:
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from facesim.renderers.scene import Array
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -24,6 +20,7 @@ DASHES = ((), (4.0, 2.0), (1.0, 1.6))  # on and off, in line widths
 ACCURACY = ("#081d58", "#253494", "#225ea8", "#1d91c0", "#41b6c4", "#7fcdbb", "#b4e0b6", "#e2f1ab")
 DENSITY = ("#f7f9fc", "#9ecae1", "#5ba3d0", "#3182bd", "#1563a8", "#0b4a8b", "#08306b")
 INK, FAINT, MISSING = "#222222", "#dcdfe3", "#c9c9c9"
+MODEL_MARK = "model-"
 LINE_WIDTH, MARKER_SIZE, FONT_SIZE = 1.4, 4.5, 8.5  # points
 
 
@@ -51,12 +48,10 @@ def look(index: int) -> Look:
     return Look(COLORS[index % len(COLORS)], MARKERS[index % len(MARKERS)], dashes)
 
 
-def shades(ramp: tuple[str, ...], fractions: Array) -> Array:
-    """(…, 3) uint8 colours at fractions 0–1 of a ramp; grey for NaN."""
-    *stops, missing = (list(bytes.fromhex(color[1:])) for color in (*ramp, MISSING))
-    at = np.linspace(0, 1, len(stops))
-    mixed = np.stack([np.interp(fractions, at, channel) for channel in np.transpose(stops)], -1)
-    return np.where(np.isnan(mixed), missing, mixed).round().astype(np.uint8)
+def of_model(artist: Any, model: str | None) -> None:
+    """Marks what belongs to a model, so that the report's selector can find it in the SVG."""
+    if model:
+        artist.set_gid(f"{MODEL_MARK}{model.encode().hex()}")
 
 
 def literal(text: object) -> str:
@@ -78,10 +73,16 @@ def subplots(
     figure = figure or Figure()
     figure.set_size_inches(size or (1.4 + 3.0 * columns, 0.6 + 2.6 * rows))
     figure.set_layout_engine("constrained")
-    with rc_context({"font.size": FONT_SIZE, "axes.linewidth": 0.6}):
+    with rc_context({"font.size": FONT_SIZE}):
         grid = figure.subplots(rows, columns, squeeze=False, **sharing)
     for axes in grid.flat:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=FONT_SIZE, width=0.6, length=2.5)
+        apply(axes)
         axes.set_prop_cycle(color=COLORS)
     return figure, grid
+
+
+def apply(axes: Any) -> None:
+    """Gives one set of axes the house style."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_linewidth(0.6)
+    axes.tick_params(labelsize=FONT_SIZE, width=0.6, length=2.5)

@@ -10,18 +10,17 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels
-from facesim.analysis.cells import is_yes_no, swept
 from facesim.analysis.measures import (
-    DETECTION,
     answered,
-    headline,
     measured,
     natural_axis,
 )
-from facesim.cube.jobs import UNFINISHED
+from facesim.cube.facts import pooled_dims, swept, view_dims
+from facesim.cube.record import UNFINISHED
+from facesim.tasks.stored import tasks_in
 
 _MOST_ROWS = 40  # a longer table is printed with the models side by side
-_RESULTS = ("correct", "true_rank", "hit", "false_alarm", "evidence")
+_WHAT = {"accuracy": "Percent correct", "d_prime": "d′", "auc": "AUC"}
 _AXES = {
     "distance_bin": "distance from the nearest trained light (°)",
     "pose": "pose (yaw, pitch, roll)",
@@ -33,31 +32,36 @@ class Summary:
     """A cube's headline measure: overall, and along the axes that suit its design."""
 
     cube: xr.Dataset
+    measures: tuple[str, ...]  # the headline first
     include_trained: bool
 
-    @cached_property
+    @property
     def measure(self) -> str:
-        return headline(self.cube)
+        return self.measures[0]
 
     @cached_property
     def overall(self) -> dict[str, xr.Dataset]:
         """By measure, the headline first."""
-        measures = DETECTION if is_yes_no(self.cube) else [self.measure]
-        return {name: measured(self.cube, name, None, self.include_trained) for name in measures}
+        return {
+            name: measured(self.cube, name, None, self.include_trained) for name in self.measures
+        }
 
     @cached_property
     def along(self) -> dict[str, xr.Dataset]:
         """By axis, the natural one first."""
-        axes = natural_axis(self.cube, self.include_trained), "pose" * ("pose" in self.cube.dims)
+        axes = natural_axis(self.cube, self.include_trained, self.measure), *self._others
         return {
             axis: measured(self.cube, self.measure, axis, self.include_trained)
             for axis in dict.fromkeys(filter(None, axes))
         }
 
     @property
+    def _others(self) -> list[str]:
+        return [dim for dim in view_dims(self.cube) if dim != "light"]
+
+    @property
     def title(self) -> str:
-        what = "d′" if is_yes_no(self.cube) else "Percent correct"
-        views = "views" if "pose" in self.cube.dims else "lights"
+        what, views = _WHAT[self.measure], "views" if self._others else "lights"
         if self.cube["azimuth"].isnull().all():
             views = "images"
         if self.include_trained:
@@ -69,14 +73,12 @@ class Summary:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Text by title, with a row for each swept setting and model that has a result."""
-        totals = {"all": self._column(self.overall[self.measure][self.measure])}
-        if "low" in self.overall[self.measure]:
-            low, high = (self._column(self.overall[self.measure][end]) for end in ("low", "high"))
-            totals["95% interval"] = (low + (" to " if is_yes_no(self.cube) else "–") + high).where(
-                low != "-", "-"
-            )
+        overall = self.overall[self.measure]
+        middle, low, high = (self._column(overall[name]) for name in (self.measure, "low", "high"))
+        dash = " to " if self.measure == "d_prime" else "–"  # which may be negative
+        totals = {"all": middle, "95% interval": (low + dash + high).where(low != "-", "-")}
         for name in list(self.overall)[1:]:
-            short = "AUC" if name == "auc" else labels.title(name).lower()
+            short = _WHAT.get(name, labels.title(name).lower())
             totals[short] = self._column(self.overall[name][name], name)
         tables: dict[str, pd.DataFrame] = {}
         for axis, result in self.along.items():
@@ -120,17 +122,17 @@ def summary_table(cube: xr.Dataset, study: str = "") -> str:
 
 def summaries(cube: xr.Dataset) -> list[Summary]:
     """One for each kind of task; and another for any jobs or models that trained on every view."""
-    if "correct" in cube and is_yes_no(cube):
-        return summaries(cube.drop_vars("hit")) + summaries(cube.drop_vars("correct"))
-    cells = answered(cube).variable
-    pooled = [dim for dim in ("face", "light", "pose", "seed") if dim in cells.dims]
-    has_tests = (cells & ~cube["trained"].variable).any(pooled)
-    only_trained = cells.any(pooled) & ~has_tests
-    found = [Summary(cube, False)] if has_tests.any() else []
-    if only_trained.any():
-        names = [name for name in _RESULTS if name in cube]
-        rest = cube.assign({name: cube[name].variable.where(only_trained) for name in names})
-        found.append(Summary(rest, True))
+    found = []
+    for measures, variables in {task.measures: task.variables for task in tasks_in(cube)}.items():
+        cells, pooled = answered(cube, measures[0]), pooled_dims(cube)
+        has_tests = (cells & ~cube["trained"].variable).any(pooled)
+        only_trained = cells.any(pooled) & ~has_tests
+        if has_tests.any():
+            found.append(Summary(cube, measures, False))
+        if only_trained.any():
+            numbers = [name for name in variables if cube[name].dtype.kind == "f"]
+            rest = cube.assign({name: cube[name].variable.where(only_trained) for name in numbers})
+            found.append(Summary(rest, measures, True))
     return found
 
 
@@ -141,7 +143,7 @@ def notes(cube: xr.Dataset) -> list[str]:
         lines.append(f"Results are pooled over {cube.sizes['seed']} seeds.")
     trained = cube["trained"].variable
     if "model" in trained.dims:
-        ran = answered(cube).variable
+        ran = answered(cube)
         ran = ran.any([dim for dim in ran.dims if dim not in trained.dims])
         if ((trained & ran).any("model") & (~trained & ran).any("model")).any():
             lines.append(

@@ -1,13 +1,17 @@
 """What the commands which take a config share: their overrides, and `out=`."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypedDict
 
-from facesim.empty_folder import require_empty
+from facesim.config.compose import Composer
+from facesim.config.overrides import key_of
 from facesim.errors import InputError
+from facesim.io.files import require_empty
+
+_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
 class Takes(TypedDict, total=False):
@@ -21,11 +25,17 @@ class Takes(TypedDict, total=False):
 def add_overrides(parser: ArgumentParser, takes: Takes | None = None) -> None:
     parser.set_defaults(schemas=Takes(schemas={}) | (takes or {}))
     parser.add_argument("overrides", nargs="*", metavar="key=value")
-    parser.add_argument("--config-dir", metavar="DIR", help="a folder of your own options")
+    add = parser.add_argument
+    add("-cd", "--config-dir", metavar="DIR", help="a folder of your own options")
+    add("-cn", "--config-name", metavar="NAME", help="a file there that extends config.yaml")
+    add("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config; run nothing")
+    add("-p", "--package", metavar="KEY", help="with --cfg, print only this part")
+    add("--resolve", action="store_true", help="as in Hydra; --cfg always fills in ${…}")
+    add("-i", "--info", nargs="?", const="all", choices=_TOPICS, help="print what Hydra found")
 
 
-def key_of(override: str) -> str:
-    return override.lstrip("+~").partition("=")[0]
+def composer_of(arguments: Namespace) -> Composer:
+    return Composer(arguments.config_dir, arguments.config_name)
 
 
 def setting(overrides: Sequence[str], *patterns: str) -> list[str]:

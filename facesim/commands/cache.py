@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from facesim.cache_folder import cache_folder
+from facesim.compute.resources import size_text
 from facesim.images.cache import RenderCache
-from facesim.resources import size_text
+from facesim.io.files import cache_folder
 
 # Only these are ever removed, since FACESIM_CACHE may name a folder that holds other things too.
 _KINDS = {"Renders": "renders/*.f32", "Head models": f"models/*-{'[0-9a-f]' * 64}.npz"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from facesim.commands.arguments import out_folder
 from facesim.errors import InputError
-from facesim.files import fresh
+from facesim.io.files import fresh
 from facesim.psychophysics.comparison import TIMEOUT, compare
 
 

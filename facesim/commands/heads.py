@@ -5,13 +5,13 @@ from argparse import ArgumentParser, Namespace
 
 from tqdm import tqdm
 
-from facesim.commands.arguments import Takes, add_overrides, out_folder, refuse_unused
+from facesim.commands.arguments import Takes, add_overrides, composer_of, out_folder, refuse_unused
 from facesim.cube import store
 from facesim.errors import InputError
-from facesim.faces.export import write_head
-from facesim.files import write_text
-from facesim.settings import settings_from
-from facesim.tables import write_table
+from facesim.faces.meshes.export import write_head
+from facesim.io.files import write_text
+from facesim.io.tables import write_table
+from facesim.jobs.settings import settings_of
 
 _TAKES = Takes(
     keys=("faces", "faces.*", "seed", "out", "experiment"), refused=("faces=photos", "faces=yaleb")
@@ -24,7 +24,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     refuse_unused(arguments.overrides, _TAKES)
-    settings = settings_from(arguments.overrides, arguments.config_dir)
+    settings = settings_of(composer_of(arguments).single(arguments.overrides), arguments.config_dir)
     if not hasattr(settings.faces, "heads"):
         raise InputError(f"faces={settings.config['choices']['faces']} are photographs, not heads.")
     folder = out_folder(settings.general.out)

@@ -1,11 +1,16 @@
-"""What --help says about the config."""
+"""What --help, --cfg and --info say about the config."""
 
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from facesim.commands.arguments import Takes, is_taken, refuse_unused
-from facesim.config.compose import import_from
+import msgspec
+import yaml
+
+from facesim.commands.arguments import Takes, composer_of, is_taken, refuse_unused
+from facesim.config.general import General
 from facesim.config.reference import Key, defaults, groups, keys_of, keys_of_option, summary
+from facesim.config.user_code import import_from
 from facesim.errors import InputError, suggest
 
 
@@ -22,8 +27,6 @@ def config_help(overrides: Sequence[str], config_dir: str | None, takes: Takes) 
     if sections:
         return "\n\n".join(sections)
     if "schemas" in takes:
-        from facesim.settings import General
-
         schemas = {"": General, **takes["schemas"]}
         keys = (_lines(prefix, keys_of(schema), takes) for prefix, schema in schemas.items())
         sections.append("\n".join(["keys:", *(line for lines in keys for line in lines)]))
@@ -31,9 +34,37 @@ def config_help(overrides: Sequence[str], config_dir: str | None, takes: Takes) 
     return "\n\n".join([*sections, "\n".join(_options(known, takes)), more])
 
 
+def show_config(arguments: Namespace) -> None:
+    """Hydra's --info, or its --cfg: each job's settings with every default filled in."""
+    from facesim.jobs.plan import expanded
+    from facesim.jobs.settings import settings_of
+
+    composer = composer_of(arguments)
+    if arguments.info:
+        composer.print_info(arguments.info, arguments.overrides)
+        return
+    documents = []
+    for composed in expanded(arguments.overrides, composer, sweep=True)[1]:
+        own = {
+            k: composed.config.pop(k)
+            for k in [*composed.config]
+            if f"{k}." in arguments.schemas["schemas"]
+        }
+        job = msgspec.to_builtins(settings_of(composed.config, composer.config_dir).config | own)
+        launcher = {"name": composed.launcher, **composed.launcher_keys}
+        hydra = {"hydra": {"launcher": launcher, "sweeper": {"params": composed.params}}}
+        shown = {"job": job, "hydra": hydra, "all": hydra | job}[arguments.cfg]
+        for key in arguments.package.split(".") if arguments.package else ():
+            if not isinstance(shown, dict) or key not in shown:
+                raise InputError(f"--package {arguments.package} is not in the config.")
+            shown = shown[key]
+        documents.append(shown)
+    print(yaml.safe_dump_all(documents, sort_keys=False, allow_unicode=True), end="")
+
+
 def _options(known: dict[str, dict[str, Path]], takes: Takes) -> Iterator[str]:
     """Every option on a line of its own. This imports none of them."""
-    usual, several = defaults(), " or models=[A,B]" * is_taken("models", takes)
+    usual, several = defaults(), " or models=[A,B]" if is_taken("models", takes) else ""
     yield f"options, chosen with GROUP=OPTION{several} (* default):"
     for group, files in known.items():
         if names := [name for name in files if is_taken(f"{group}={name}", takes)]:

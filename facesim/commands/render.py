@@ -7,22 +7,22 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from facesim import parallel
-from facesim.commands.arguments import Takes, add_overrides, key_of, out_folder, setting
-from facesim.config.compose import compose
+from facesim.commands.arguments import Takes, add_overrides, composer_of, out_folder, setting
+from facesim.compute import parallel
+from facesim.config.overrides import key_of
 from facesim.config.schema import checked
 from facesim.cube.coordinates import label_views
 from facesim.cube.store import OUTPUTS, fresh_folder, provenance
 from facesim.database.overview import PAGE, SHEET
-from facesim.database.records import image_config
-from facesim.database.room import require_room_for_database, require_room_in_memory
+from facesim.database.records import record_of
 from facesim.database.settings import Export
 from facesim.database.truth import rendered
 from facesim.database.truth_dataset import truth_dataset
 from facesim.database.writer import write_database
 from facesim.errors import InputError
-from facesim.faces.database_format import MANIFEST
-from facesim.settings import Settings, settings_from, settings_of
+from facesim.faces.photos.database_format import MANIFEST, UNFINISHED
+from facesim.jobs.settings import Settings, settings_from, settings_of
+from facesim.jobs.size import require_room, size_of_rendering
 
 _MODEL_KEYS = ("split*", "normalizer*", "models*")
 
@@ -31,8 +31,9 @@ def image_array(overrides: Sequence[str], config_dir: str | None) -> xr.DataArra
     settings = _in_memory(overrides, config_dir)
     with parallel.using(settings.general.jobs, settings.general.dask):
         images = settings.image_set()
-        require_room_in_memory(images, len(images.faces) * images.views * images.image_bytes)
-        pixels = np.empty((len(images.faces), images.views, *images.image_shape), np.float32)
+        held = len(images.faces) * len(images.views) * images.image_bytes
+        require_room([size_of_rendering(images, held)])
+        pixels = np.empty((len(images.faces), len(images.views), *images.image_shape), np.float32)
         parallel.fill(pixels, images.images, range(len(pixels)))
     dims = ("face", "view", "y", "x", "channel")[: pixels.ndim]
     array = xr.DataArray(pixels, {"face": list(images.faces)}, dims, name="image")
@@ -59,12 +60,12 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    composed = compose(arguments.overrides, arguments.config_dir)
+    composed = composer_of(arguments).single(arguments.overrides)
     if not isinstance(node := composed.pop("export", {}), dict):
         raise InputError("export is not a group: set its keys, as in export.bits=16.")
     export = Export(**checked(Export, node, "export."))
     composed.setdefault("cache", False)  # it would write many times the database's own bytes
-    settings = settings_of(composed)
+    settings = settings_of(composed, arguments.config_dir)
     for key in map(key_of, setting(arguments.overrides, *_MODEL_KEYS)):
         print(f"facesim: {key} concerns the models, and changes no image.", file=sys.stderr)
     with parallel.using(settings.general.jobs, settings.general.dask):
@@ -73,10 +74,11 @@ def main(arguments: Namespace) -> int:
             rendered(images)
         export.backdrop(images.camera.color)  # which may refuse, and should before a folder is made
         out = out_folder(settings.general.out, may_resume=True)
-        require_room_for_database(images, export, out or OUTPUTS)
+        size = size_of_rendering(images, file_bytes=export.least_file_bytes(images.image_bytes))
+        require_room([size], None if out and (out / UNFINISHED).exists() else out or OUTPUTS)
         folder = out or fresh_folder()
         try:
-            written = write_database(images, export, image_config(settings, export), folder)
+            written = write_database(images, export, record_of(settings, images, export), folder)
         except (KeyboardInterrupt, OSError):
             print(f"facesim: to resume, repeat the command with out={folder}", file=sys.stderr)
             raise

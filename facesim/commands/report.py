@@ -7,8 +7,9 @@ from pathlib import Path
 import xarray as xr
 
 from facesim.cube import store
+from facesim.cube.record import FIGURES, REPORT
 from facesim.errors import InputError
-from facesim.report.page import FIGURES, REPORT, write_report
+from facesim.tasks.stored import tasks_in
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -17,11 +18,13 @@ def declare(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--pdf", action="store_true", help="save the figures as PDF as well as SVG")
     parser.add_argument(
-        "--each-job", action="store_true", help="draw every job, even in a large packaged study"
+        "--each-job", action="store_true", help="draw every job's figures in a large sweep"
     )
 
 
 def main(arguments: Namespace) -> int:
+    from facesim.report.page import write_report  # which loads matplotlib
+
     path = Path(arguments.run).expanduser() if arguments.run else store.latest()
     cube = store.load(path)
     if path.is_file() and path.name != store.CUBE:  # its folder's report would be another cube's
@@ -39,7 +42,7 @@ def main(arguments: Namespace) -> int:
 def _lacking(cube: xr.Dataset) -> str:
     """What a slice or an edit has taken from the cube."""
     dims = ["face", "light", "model", *json.loads(cube.attrs.get("swept", "[]"))]
-    names = ["trained", "azimuth", "elevation", "hit" if "evidence" in cube else "correct"]
+    names = ["trained", "azimuth", "elevation", *([] if tasks_in(cube) else ["results"])]
     lacking = [f"dimension {dim}" for dim in dims if dim not in cube.dims]
     if not lacking and "jobs" in cube.attrs:
         for job in json.loads(cube.attrs["jobs"]):

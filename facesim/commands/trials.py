@@ -4,11 +4,18 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from facesim.commands.arguments import Takes, add_overrides, out_folder, refuse_unused, setting
+from facesim.commands.arguments import (
+    Takes,
+    add_overrides,
+    composer_of,
+    out_folder,
+    refuse_unused,
+    setting,
+)
 from facesim.errors import InputError
-from facesim.files import fresh
+from facesim.io.files import fresh
+from facesim.jobs.settings import settings_of
 from facesim.psychophysics.designs import lists_of, write_lists
-from facesim.settings import settings_from
 
 _TAKES = Takes(
     keys=("task", "task.distractors", "split", "split.*", "faces.count", "seed", "out"),
@@ -43,13 +50,14 @@ def main(arguments: Namespace) -> int:
     if "task=same_different" in overrides and not setting(overrides, "split"):
         overrides.append("split=inter_extra_ortho")
     overrides = ["faces=photos", f"faces.path={database}", *overrides]
-    settings = settings_from(overrides, arguments.config_dir)
+    settings = settings_of(composer_of(arguments).single(overrides), arguments.config_dir)
     out, lists = out_folder(settings.general.out), lists_of(database, settings)
     out = out or fresh(database / "trials")
     content = write_lists(lists, arguments.participants, out)
 
     run = [override for override in overrides if not setting([override], "out")]
     run += ["--config-dir", arguments.config_dir] if arguments.config_dir else []
+    run += ["--config-name", arguments.config_name] if arguments.config_name else []
     print(f"{out}: {arguments.participants} participants, each with {content}.")
     print(f"Save the PsychoPy experiment in {database}, which the lists' paths start from.")
     print(f"The models on the same images and split:\n  facesim run {shlex.join(run)}")

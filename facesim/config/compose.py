@@ -1,36 +1,37 @@
 """Hydra composition: overrides in, a plain nested dict out."""
 
-import re
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
+from inspect import Parameter
 from pathlib import Path
 from typing import Any, cast
 
+import hydra
+import msgspec
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_repository import CachingConfigRepository
-from hydra._internal.defaults_list import create_defaults_list
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
-from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from facesim.config.general import IMAGE_KEYS, General
 from facesim.config.overrides import for_hydra, key_of, parse, sweep_of, text_of
 from facesim.config.schema import find, parameters
+from facesim.config.user_code import import_from
+from facesim.config.user_files import UserFiles
 from facesim.errors import InputError, suggest
-from facesim.files import existing
+from facesim.io.files import existing
 
 Config = dict[str, Any]
 
 PACKAGED = Path(import_module("facesim.conf").__path__[0])
-IMAGE_KEYS = ("faces", "lights", "poses", "camera", "renderer", "seed")  # all that pixels depend on
-_JOBLIB = "hydra/launcher=joblib"
-_UNUSED = re.compile("hydra/(?!launcher/)")
 
 
 def options(config_dir: str | None = None) -> dict[str, dict[str, Path]]:
@@ -38,6 +39,8 @@ def options(config_dir: str | None = None) -> dict[str, dict[str, Path]]:
     found: dict[str, dict[str, Path]] = {}
     for folder in [PACKAGED, *([existing(config_dir, "--config-dir")] if config_dir else [])]:
         for file in sorted(folder.glob("*/[!.]*.[yY]*[lL]")):
+            if file.parent.name == "hydra":
+                continue
             if file.suffix != ".yaml":
                 if file.parent.name in found:
                     raise InputError(f"Rename {file} to {file.stem}.yaml: Hydra reads no other.")
@@ -61,117 +64,175 @@ def options_with(group: str, key: str) -> list[str]:
     return [name for name in having if key not in nodes[name]] or having
 
 
-def import_from(config_dir: str | None) -> None:
-    """Lets a _target_ name a Python file kept in the user's folder."""
-    if config_dir and (folder := str(Path(config_dir).expanduser().resolve())) not in sys.path:
-        sys.path.append(folder)
-
-
 @dataclass(frozen=True)
 class Composed:
     config: Config  # with the chosen option of each group under "choices"
     params: dict[str, str]  # the sweep that it declares in hydra.sweeper.params
-    launcher: str | None  # the choice of hydra/launcher
+    multirun: bool  # hydra.mode=MULTIRUN
+    launcher: str  # the choice of hydra/launcher
     launcher_keys: Config
 
 
-class _Files(CachingConfigRepository):
-    def load_config(self, config_path: str) -> ConfigResult | None:
-        """An experiment always sets top-level keys.
-
-        Hydra sees `# @package _global_` only on the very first line. Without it, the settings would
-        land under `experiment`, where nothing reads them.
-        """
-        found = super().load_config(config_path)
-        if found and config_path.startswith("experiment/"):
-            found.header["package"] = found.header.get("package") or "_global_"
-        return found
-
-
 class Composer:
-    """Composes any number of configs, reading each file once.
+    """Composes any number of configs from the packaged files and those in a user's folder.
 
-    It has a loader of its own, as Hydra's global one would clash with a caller's Hydra program.
+    `config_name` is a file of the user's that takes the place of conf/config.yaml.
     """
 
-    def __init__(self, config_dir: str | None = None) -> None:
-        self.groups = options(config_dir)
-        search_path = create_config_search_path("pkg://facesim.conf")
+    def __init__(self, config_dir: str | None = None, config_name: str | None = None) -> None:
+        self.groups, self.config_dir = options(config_dir), config_dir
+        self._name, self._search = config_name or "config", []
         if config_dir:
-            folder = f"file://{Path(config_dir).expanduser().resolve()}"
-            search_path.prepend("user", folder, SearchPathQuery("schema"))  # which must be last
+            folder = f"{UserFiles.scheme()}://{Path(config_dir).expanduser().resolve()}"
+            self._search = [
+                f"hydra.searchpath=[{QuotedString(folder, Quote.single).with_quotes()}]"
+            ]
         import_from(config_dir)
-        self._loader = ConfigLoaderImpl(search_path)
-        self._files = _Files(self._loader.repository)
-        self._merged: dict[tuple[str, ...], tuple[DictConfig, Config]] = {}
+        self._merged: dict[tuple[str, ...], DictConfig] = {}
 
     def __call__(self, overrides: Sequence[str]) -> Composed:
-        try:
-            return self._compose(overrides)
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
-            raise InputError(" ".join(" ".join(str(error).splitlines()[:4]).split())) from None
+        with _short_errors():
+            return self._read(self._composed(overrides), overrides)
 
-    def _merge(self, chosen: Sequence[str]) -> tuple[DictConfig, Config]:
-        """The files that these GROUP=OPTION overrides select, and each group's option."""
-        defaults = create_defaults_list(self._files, "config", [*map(parse, chosen)], True, False)
-        # Hydra's logging and help would be half of the work, and nothing reads them.
-        used = [d for d in defaults.defaults if not _UNUSED.match(d.config_path or "")]
-        merged = self._loader._compose_config_from_defaults_list(used, self._files)
-        return merged, defaults.overrides.known_choices
+    def declared(self, overrides: Sequence[str]) -> dict[str, str]:
+        """The sweep in hydra.sweeper.params, of a config that may lack the swept values yet."""
+        with _short_errors():
+            return _params(self._composed(overrides))
 
-    def _compose(self, overrides: Sequence[str]) -> Composed:
+    def _composed(self, overrides: Sequence[str]) -> DictConfig:
+        """Hydra merges the files once for each choice of options, since that is slow."""
         spelt = [for_hydra(override, self.groups) for override in overrides]
-        # facesim's own workers are joblib's, so that choice needs no plug-in.
-        chosen = tuple(text for text in spelt if not text.startswith("++") and text != _JOBLIB)
+        chosen = tuple(text for text in spelt if not text.startswith("++"))
         if chosen not in self._merged:
-            self._merged[chosen] = self._merge(chosen)
-        merged, choices = self._merged[chosen]
-        composed = deepcopy(merged)
-        values = [parse(text) for text in spelt if text.startswith("++")]
-        self._loader._apply_overrides_to_config(values, composed)
-        hydra = cast(Config, OmegaConf.to_container(composed.pop("hydra", OmegaConf.create())))
-        config = _plain(composed)
+            with _own_hydra():
+                merged = hydra.compose(self._name, [*self._search, *chosen], True)
+            OmegaConf.set_struct(merged, False)
+            for unused in ("hydra_logging", "job_logging"):  # slow to copy
+                merged.hydra[unused] = {}
+            self._merged[chosen] = merged
+        composed = deepcopy(self._merged[chosen])
+        for value in (parse(text) for text in spelt if text.startswith("++")):
+            OmegaConf.update(composed, value.key_or_group, value.value(), force_add=True)
+        return composed
+
+    def _read(self, composed: DictConfig, overrides: Sequence[str]) -> Composed:
+        config = _resolved(composed)
         if "choices" in config:
             raise InputError("choices is not a key: choose an option with GROUP=OPTION.")
         if "experiment" in config:
             raise InputError("experiment has no keys: an experiment's file sets top-level ones.")
+        own, choices = composed.hydra, composed.hydra.runtime.choices
+        if "faces" not in choices and self._name != "config":
+            raise InputError(f"{self._name} must begin with `defaults: [config, _self_]`.")
         config["choices"] = {g: choices[g] for g in self.groups if g in choices and g != "models"}
         config["models"] = _models(config.get("models") or {}, self.groups["models"], overrides)
-        params = (hydra.pop("sweeper", None) or {}).get("params") or {}
-        launcher = "joblib" if _JOBLIB in spelt else choices.get("hydra/launcher")
-        keys = hydra.pop("launcher", None) or {}
-        for key in hydra.keys() - {"mode"}:
-            raise InputError(f"facesim does not use hydra.{key}. The result's folder is out=.")
-        return Composed(config, {key: text_of(v) for key, v in params.items()}, launcher, keys)
+        keys = cast(Config, OmegaConf.to_container(own.launcher))
+        multirun = own.mode == hydra.types.RunMode.MULTIRUN
+        return Composed(config, _params(composed), multirun, choices["hydra/launcher"], keys)
+
+    def single(self, overrides: Sequence[str]) -> Config:
+        """For a command that makes one set of images.
+
+        An experiment's sweep is refused if it varies the images, and left out if it does not.
+        """
+        composed = self(overrides)
+        if any(key_of(override).startswith("hydra") for override in overrides):
+            raise InputError("hydra/launcher and hydra's keys are for facesim run.")
+        given = {key_of(override) for override in overrides} - {"experiment"}
+        fixed = []
+        for key, value in composed.params.items():
+            if key_of(key) in given:
+                continue
+            if sweep_of(f"{key}={value}", self.groups) is None:
+                fixed.append(f"{key}={value}")
+            elif key_of(key).partition(".")[0] in (*IMAGE_KEYS, "experiment"):
+                raise InputError(f"This experiment sweeps {key}={value}: choose one with {key}=….")
+        return self([*fixed, *overrides]).config if fixed else composed.config
+
+    def print_info(self, topic: str, overrides: Sequence[str]) -> None:
+        """Hydra's own account of its search path, plug-ins and defaults."""
+        spelt = [for_hydra(override, self.groups) for override in overrides]
+        with _short_errors(), _own_hydra() as own:
+            own.show_info(topic, self._name, [*self._search, *spelt])
 
 
-def compose(overrides: Sequence[str], config_dir: str | None = None) -> Config:
-    """One config, with the chosen option of each group under "choices".
+@contextmanager
+def _own_hydra() -> Iterator[Any]:
+    """Hydra with facesim's configs. A calling program's own Hydra is put back afterwards."""
+    theirs, base = GlobalHydra.instance().hydra, hydra.version.getbase()
+    GlobalHydra.instance().clear()
+    Plugins.instance().register(UserFiles)
+    try:
+        with hydra.initialize_config_module("facesim.conf", "facesim", version_base="1.3"):
+            yield GlobalHydra.instance().hydra
+    finally:
+        if theirs:
+            GlobalHydra.instance().initialize(theirs)
+            hydra.version.setbase(str(base))
 
-    An experiment's sweep is refused if it varies the images, and left out if it does not.
-    """
-    composer = Composer(config_dir)
-    composed = composer(overrides)
-    if composed.launcher:
-        raise InputError("hydra/launcher is for facesim run.")
-    given = {key_of(override) for override in overrides} - {"experiment"}
-    fixed = []
-    for key, value in composed.params.items():
-        if key_of(key) in given:
-            continue
-        if sweep_of(f"{key}={value}", composer.groups) is None:
-            fixed.append(f"{key}={value}")
-        elif key_of(key).partition(".")[0] in (*IMAGE_KEYS, "experiment"):
-            raise InputError(f"This experiment sweeps {key}={value}: choose one with {key}=….")
-    return composer([*fixed, *overrides]).config if fixed else composed.config
+
+@contextmanager
+def _short_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
+        if "hydra/launcher/submitit" in str(error) and not find_spec("submitit"):
+            raise InputError('This launcher needs an extra: pip install ".[slurm]".') from None
+        raise InputError(" ".join(" ".join(str(error).splitlines()[:4]).split())) from None
+
+
+def _params(composed: DictConfig) -> dict[str, str]:
+    params = composed.hydra.sweeper.params
+    return {key: text_of(value) for key, value in _plain(params).items()} if params else {}
+
+
+def _resolved(composed: DictConfig) -> Config:
+    """The settings with each ${…} filled in, which may name a key that was left at its default."""
+    written = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+    config = cast(Config, OmegaConf.to_container(written))
+
+    def fill(node: Config, path: str) -> None:
+        for key, value in node.items():
+            if isinstance(value, dict):
+                fill(value, f"{path}{key}.")
+            elif "${" in str(value):
+                # ${oc.dict.keys:…} asks which keys were written, so it must not see the defaults.
+                source = composed if "oc.dict" in str(value) else _with_defaults(composed, config)
+                found = OmegaConf.select(source, f"{path}{key}")
+                is_node = OmegaConf.is_config(found)
+                node[key] = OmegaConf.to_container(found, resolve=True) if is_node else found
+
+    theirs = HydraConfig.instance().cfg
+    HydraConfig.instance().cfg = cast(Any, composed)  # for ${hydra:runtime.cwd} and its kin
+    try:
+        fill(config, "")
+    finally:
+        HydraConfig.instance().cfg = theirs
+    return config
+
+
+def _with_defaults(composed: DictConfig, config: Config) -> Any:
+    def defaults(node: Any, target: Any = None) -> Config:
+        if not isinstance(node, dict):
+            return {}
+        target = target or ("_target_" in node and find(node["_target_"], "_target_"))
+        own = {k: v for k, (_, v) in parameters(target).items()} if target else {}
+        own = {key: msgspec.to_builtins(v) for key, v in own.items() if v is not Parameter.empty}
+        return own | {key: defaults(v) for key, v in node.items() if isinstance(v, dict)}
+
+    return OmegaConf.merge(defaults(config, General), composed)
 
 
 def _plain(node: Any) -> Config:
-    return cast(Config, OmegaConf.to_container(cast(DictConfig, node), resolve=True))
+    return cast(Config, OmegaConf.to_container(node, resolve=True))
 
 
 def _models(nodes: Config, known: dict[str, Path], overrides: Sequence[str]) -> Config:
-    """Fills in each copy's `base`, and drops what an experiment sets for models not chosen."""
+    """Fills in each copy's `base`, and refuses keys for a model that is not in the list.
+
+    A list that was typed replaces an experiment's, along with what that sets for the others.
+    """
+    replaced = any(override.startswith(("models=", "~models")) for override in overrides)
     models = {}
     for label, node in nodes.items():
         if not isinstance(node, dict) or label == "_target_":
@@ -187,7 +248,7 @@ def _models(nodes: Config, known: dict[str, Path], overrides: Sequence[str]) -> 
             models[label] = node
         elif label not in known:
             raise InputError(f"models.{label} is no model and has no base. {suggest(label, known)}")
-        elif typed:
+        elif typed or not replaced:
             raise InputError(f"models.{label} is set, but {label} is not in models=[…].")
     if not models:
         raise InputError("models is empty: name at least one, as in models=[cone].")

@@ -1,9 +1,9 @@
 """Reading what the user typed: one `key=value`, which may be a sweep."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,11 @@ Label = bool | int | float | str
 PATH_KEYS = {"path", "out", "table"}
 LAUNCHERS = ("joblib", "basic", "submitit_slurm", "submitit_local")
 MAX_JOBS = 10_000
+_HYDRA_KEYS = re.compile(r"hydra(/launcher|\.mode|\.(launcher|sweeper\.params)(\..*)?)")
 
 
 def key_of(override: str) -> str:
-    return override.partition("=")[0].lstrip("+")
+    return override.partition("=")[0].lstrip("+~")
 
 
 def text_of(value: Any) -> str:
@@ -44,12 +45,19 @@ def for_hydra(override: str, groups: Groups) -> str:
 
     Keys are set with ++, because the schemas, not the YAML files, say which keys exist.
     """
+    check_hydra_key(key_of(override))
+    if override.startswith("~"):
+        return override
     key, value = _key_and_value(override)
-    if key.startswith("hydra/"):
-        return _launcher(key, value)
-    if key == "models" and value.startswith("["):
+    if key == "hydra/launcher":
+        _check_option(key, value, LAUNCHERS)
+        return f"{key}={value}"
+    if key == "models" and override.startswith("+models"):
+        key = "+models"
+        value = f"[{value.strip('[] ')}]"
+    if key.lstrip("+") == "models" and value.startswith("["):
         for option in filter(None, value.strip("[]").replace(" ", "").split(",")):
-            _check_option(key, option, groups[key])
+            _check_option("models", option, groups["models"])
         return f"{key}={value}"
     if not _is_path(key) and sweep_of(override, groups) is not None:
         hint = f"write models=[{value}]" if key == "models" else "facesim run -m sweeps them"
@@ -58,17 +66,25 @@ def for_hydra(override: str, groups: Groups) -> str:
         _check_option(key, option := value.strip("[] "), groups[key])
         return f"{key}={option}"
     if _is_path(key) and value != "null":
-        value = QuotedString(_unquoted(value).replace("${", r"\${"), Quote.single).with_quotes()
+        path = _unquoted(value)
+        path = path.replace("${", r"\${") if _exists(path) else path
+        value = QuotedString(path, Quote.single).with_quotes()
     return f"++{key}={value}"
 
 
 def sweep_of(override: str, groups: Groups) -> list[tuple[Label, str]] | None:
     """Each swept value as (its label in the cube, its override); None if this is no sweep."""
+    if override.startswith("~"):
+        return None
     key, value = _key_and_value(override)
     if _is_path(key):
-        whole = key == "out" or _unquoted(value) != value or Path(value).expanduser().exists()
-        parts = [value] if whole else value.split(",")
-        return [(part, f"{key}={part}") for part in parts] if len(parts) > 1 else None
+        choice = re.fullmatch(r"choice\((.*)\)", value)
+        parts = re.findall(
+            r"""\s*((?:'[^']*'|"[^"]*"|\$\{[^}]*\}|[^,])+)""", choice[1] if choice else value
+        )
+        if _exists(value) or not (choice or (key != "out" and len(parts) > 1)):
+            return None
+        return [(_unquoted(part), f"{key}={part}") for part in parts]
     parsed = parse(f"{key}={value}")
     if not parsed.is_sweep_override():
         return None
@@ -96,7 +112,7 @@ def _label(text: str) -> Label:
 
 def _key_and_value(override: str) -> tuple[str, str]:
     key, (_, equals, value) = key_of(override), override.partition("=")
-    if not (equals and key) or key.startswith("~"):
+    if not (equals and key):
         raise InputError(f"{override} is not an override: write key=value.")
     return key, value
 
@@ -114,10 +130,13 @@ def _check_option(key: str, option: str, known: Collection[str]) -> None:
         raise InputError(f"{key}={option} is not an option. {suggest(option, known)}")
 
 
-def _launcher(key: str, value: str) -> str:
-    if key != "hydra/launcher":
-        raise InputError(f"facesim does not use {key}; of Hydra's groups, only hydra/launcher.")
-    _check_option(key, value, LAUNCHERS)
-    if value.startswith("submitit") and not find_spec("submitit"):
-        raise InputError(f'{key}={value} needs an extra: pip install ".[slurm]".')
-    return f"{key}={value}"
+def _exists(path: str) -> bool:
+    return Path(path).expanduser().exists()
+
+
+def check_hydra_key(key: str) -> None:
+    """Refuses those of Hydra's own settings that would have no effect."""
+    if key.startswith(("hydra.", "hydra/")) and not _HYDRA_KEYS.fullmatch(key):
+        hint = "Did you mean hydra.sweeper.params?" if "sweeper" in key else ""
+        hint = hint or "It uses hydra/launcher and hydra.mode, and the result's folder is out=."
+        raise InputError(f"facesim does not use {key}. {hint}")

@@ -1,47 +1,52 @@
 """Labelling results and images with what is known of each face, pose and light."""
 
+import json
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
 
+from facesim.compute.arrays import Array
 from facesim.images.base import ImageSet
 from facesim.lights import geometry
 from facesim.lights.base import Lights
-from facesim.renderers.scene import Array
+from facesim.views.table import Views
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 
 
 def label_views(data: Labelled, images: ImageSet) -> Labelled:
-    """Turns the flat `view` dimension into `light`, after `pose` if there are several."""
-    poses, lights = images.poses, images.lights
-    data = data.coarsen(view=len(lights)).construct(view=("pose", "light"))
-    faces = [images.faces.index(face) for face in data["face"].values] if images.attributes else []
-    coordinates: dict[str, Any] = {
-        "pose": np.array(poses.labels),
-        "light": np.array(lights.labels),
-        "azimuth": ("light", lights.angles[:, 0]),
-        "elevation": ("light", lights.angles[:, 1]),
-        "eccentricity": ("light", lights.eccentricity),
-        "subset": ("light", lights.subset),
-        **{n: ("pose", a) for n, a in zip(("yaw", "pitch", "roll"), poses.angles.T, strict=True)},
-        **{name: ("face", np.asarray(v)[faces]) for name, v in images.attributes.items()},
-    }
-    data = data.assign_coords(coordinates)
-    return data.squeeze("pose") if len(poses) == 1 else data
+    """Turns the flat `view` into the views' dimensions. One with a single label is a scalar."""
+    views = images.views
+    dims = list(views.dimensions)
+    data = data.rename(view=dims[0])
+    for outer, inner, size in zip(dims, dims[1:], range(1, len(dims)), strict=False):
+        split = data.rename({outer: "view"}).coarsen(view=prod(views.shape[size:]))
+        data = split.construct(view=(outer, inner))
+    coordinates: dict[str, Any] = {}
+    for dim, dimension in views.dimensions.items():
+        coordinates[dim] = np.array(dimension.labels)
+        coordinates |= {name: (dim, values) for name, values in dimension.coordinates.items()}
+    faces = slice(data.sizes["face"])  # those that a task leaves out come last
+    coordinates |= {name: ("face", np.asarray(v)[faces]) for name, v in images.attributes.items()}
+    named = {dim: list(dimension.coordinates) for dim, dimension in views.dimensions.items()}
+    data = data.assign_coords(coordinates).assign_attrs(views=json.dumps(named))
+    return data.squeeze([dim for dim in dims if dim not in views.varied])
 
 
 def training_coordinates(
-    trained: Array, condition: Array | None, lights: Lights
+    trained: Array, condition: Array | None, views: Views
 ) -> dict[str, xr.Variable]:
-    """`trained` and the distances from it, given (M, P, L) bool, on the dimensions they need."""
-    distances = np.array([_distances(own.any(0), lights) for own in trained])[:, :, None]
-    names = ("distance", "grid_distance", "distance_bin")
-    values = {"trained": trained, **dict(zip(names, distances.swapaxes(0, 1), strict=True))}
+    """`trained` and the distances from it, given (M, V) bool, on the dimensions they need."""
+    distances = np.array([_distances(own, views.lights) for own in views.any_by_light(trained)])
+    dims, names = ("model", *views.dimensions), ("distance", "grid_distance", "distance_bin")
+    found = {"trained": xr.Variable(dims, views.grid(trained))}
+    for name, values in zip(names, distances.swapaxes(0, 1), strict=True):
+        found[name] = xr.Variable(("model", "light"), values)
     if condition is not None:
-        values["condition"] = np.broadcast_to(condition, trained.shape)
-    return {name: _narrowed(value) for name, value in values.items()}
+        found["condition"] = xr.Variable(dims[1:], views.grid(condition))
+    return {name: _narrowed(variable) for name, variable in found.items()}
 
 
 def _distances(trained: Array, lights: Lights) -> Array:
@@ -54,10 +59,9 @@ def _distances(trained: Array, lights: Lights) -> Array:
     return np.where(trained, 0.0, [*nearest, np.minimum(steps * lights.step, lights.last_bin)])
 
 
-def _narrowed(values: Array) -> xr.Variable:
-    """An (M, P, L) array without `model` and `pose` if it does not vary along them."""
-    variable = xr.Variable(("model", "pose", "light"), values)
-    for dim in ("model", "pose"):
+def _narrowed(variable: xr.Variable) -> xr.Variable:
+    """Without the dimensions along which it does not vary, but for the last, `light`."""
+    for dim in variable.dims[:-1]:
         if variable.broadcast_equals(first := variable.isel({dim: 0})):
             variable = first
     return variable.copy()

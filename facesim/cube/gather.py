@@ -4,16 +4,16 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import xarray as xr
 
-from facesim.cube.jobs import UNFINISHED, Record
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.cube.facts import view_coordinates, view_dims
+from facesim.cube.record import UNFINISHED, Record
 
 # These describe a job, not a light or a model, so a job lends them to no other.
 _OF_THE_JOB = {"trained", "distance", "grid_distance", "distance_bin", "condition", "failure"}
-_OF_THE_POSE = ("yaw", "pitch", "roll")
-_ORDER = ("face", "pose", "light", "model")
 _ERROR_LENGTH = 300
 
 Axes = dict[str, dict[Any, int]]  # the place of each label on each dimension
@@ -30,8 +30,8 @@ def gather(
     swept = list(record.jobs[0].labels)
     done = [job for job in record.jobs if job.name in cubes]
     parts = [cubes[job.name] for job in done]
-    if any("pose" in part.dims for part in parts):
-        parts = [_with_pose(part) for part in parts]
+    for dim in {dim for part in parts for dim in view_dims(part)}:
+        parts = [part if dim in part.dims else _expanded(part, dim) for part in parts]
     axes: Axes = {}
     for dim in dict.fromkeys(str(dim) for part in parts for dim in part.dims):
         axes[dim] = _places([x for p in parts if dim in p.dims for x in p[dim].values.tolist()])
@@ -65,11 +65,14 @@ def _places(labels: Sequence[Any]) -> dict[Any, int]:
     return {label: place for place, label in enumerate(dict.fromkeys(labels))}
 
 
-def _with_pose(cube: xr.Dataset) -> xr.Dataset:
-    if "pose" in cube.dims:
-        return cube
-    angles = {name: ("pose", [cube[name].item()]) for name in _OF_THE_POSE}
-    return cube.expand_dims("pose").assign_coords(angles).transpose(*_ORDER, ...)
+def _expanded(cube: xr.Dataset, dim: str) -> xr.Dataset:
+    """With a view's scalar label as a dimension."""
+    views = view_coordinates(cube)
+    own = {name: (dim, [cube[name].item()]) for name in views[dim]}
+    wider = {n: v.expand_dims(dim) for n, v in cube.data_vars.items() if "light" in v.dims}
+    wide = cube.drop_vars([*wider, *own]).drop_vars(dim).assign_coords({dim: [cube[dim].item()]})
+    wide = wide.assign({name: v.variable for name, v in wider.items()}).assign_coords(own)
+    return wide.transpose("face", *views, "model", ..., missing_dims="ignore")
 
 
 Piece = tuple[xr.Variable, dict[str, list[int]]]  # one job's variable, and where it goes
@@ -124,10 +127,7 @@ def _attributes(
 ) -> dict[str, Any]:
     config = _shared([job.config for job in record.jobs])
     config["choices"] = config.get("choices", {}) | {"experiment": record.experiment}
-    jobs = [
-        {"name": job.name, "labels": job.labels, "config": job.config, "error": causes[job.name]}
-        for job in record.jobs
-    ]
+    jobs = [msgspec.to_builtins(job) | {"error": causes[job.name]} for job in record.jobs]
     kept = {
         key: value
         for key, value in parts[0].attrs.items()

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,21 +15,25 @@ from typing import Any
 import msgspec
 import xarray as xr
 
+from facesim.compute.resources import require_memory
 from facesim.cube.gather import gather
-from facesim.cube.jobs import JOBS, Job, Record
+from facesim.cube.record import JOBS, JobRecord, Record
 from facesim.errors import InputError
-from facesim.files import atomic, fresh
-from facesim.resources import require_memory
+from facesim.io.digest import file_digest
+from facesim.io.files import atomic, fresh, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CUBE = "cube.nc"
+CHECKSUM = ".cube.sha256"  # beside it; NetCDF's own checksums miss a zeroed block, and all text
 OUTPUTS = Path("outputs")
 _SMALL_BYTES = 1e8
 _JSON_ATTRIBUTES: dict[str, Any] = {
     "config": dict[str, Any],
     "library_versions": dict[str, str] | None,
+    "digests": dict[str, str] | None,
+    "views": dict[str, list[str]] | None,
     "swept": list[str] | None,
-    "jobs": list[Job] | None,
+    "jobs": list[JobRecord] | None,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "trimesh", "hydra-core")
 
@@ -55,10 +60,11 @@ def fresh_folder() -> Path:
 
 def save(cube: xr.Dataset, file: Path) -> None:
     # A loaded cube remembers its strings' lengths, and would cut longer labels to them.
-    cube = cube.drop_encoding()
+    content = _netcdf(cube.drop_encoding())
     with atomic(file) as draft:
-        # Through memory, because HDF5 does not recover from a full disk.
-        draft.write_bytes(_netcdf(cube))
+        draft.write_bytes(content)  # through memory, because HDF5 does not recover from a full disk
+        file.with_name(CHECKSUM).unlink(missing_ok=True)
+    write_text(file.with_name(CHECKSUM), sha256(content).hexdigest())
 
 
 def _netcdf(cube: xr.Dataset) -> memoryview:
@@ -102,16 +108,24 @@ def load(path: Path | None) -> xr.Dataset:
     return _read(path / CUBE) if cube is None else cube
 
 
-def finished(top: Path, jobs: Iterable[Job]) -> dict[str, xr.Dataset]:
+def finished(top: Path, jobs: Iterable[JobRecord]) -> dict[str, xr.Dataset]:
     """The cubes of those jobs that have a sound one, by job name."""
     cubes = {}
     for job in jobs:
-        with suppress(Unreadable):
-            cube = _read(job.folder(top) / CUBE)
-            # A queued job can outlive its command, and write where another has since begun.
-            if job.made(json.loads(cube.attrs["config"])):
-                cubes[job.name] = cube
+        cube = sound(job.folder(top))
+        # A queued job can outlive its command, and write where another has since begun.
+        if cube is not None and job.made(cube.attrs):
+            cubes[job.name] = cube
     return cubes
+
+
+def sound(folder: Path) -> xr.Dataset | None:
+    """The folder's cube, if it is known to be whole. Format version 1 has no checksum to ask."""
+    with suppress(Unreadable):
+        cube = _read(folder / CUBE)
+        if cube.attrs["format_version"] == 1 or (folder / CHECKSUM).exists():
+            return cube
+    return None
 
 
 def complete(cube: xr.Dataset) -> bool:
@@ -126,6 +140,11 @@ class Unreadable(InputError):
 def _read(file: Path) -> xr.Dataset:
     if not file.exists():
         raise Unreadable(f"There is no cube at {file}.")
+    checksum = file.with_name(CHECKSUM)
+    stated = checksum.read_bytes() if file.name == CUBE and checksum.exists() else None
+    if stated is not None and not stated.startswith(file_digest(file).encode()):
+        raise Unreadable(f"{file} is damaged, or was changed after its run. If you changed it, "
+                         f"delete {checksum}.")  # fmt: skip
     try:
         # Nothing is loaded, not even labels, until the file is known to be a cube that fits.
         with xr.open_dataset(file, create_default_indexes=False) as cube:
@@ -142,7 +161,7 @@ def _read(file: Path) -> xr.Dataset:
 def _check(cube: xr.Dataset, file: Path) -> None:
     if "format_version" not in cube.attrs or "facesim_version" not in cube.attrs:
         raise InputError(f"{file} was not written by facesim.")
-    if cube.attrs["format_version"] != FORMAT_VERSION:
+    if cube.attrs["format_version"] not in (1, FORMAT_VERSION):
         raise InputError(f"{file} has format {cube.attrs['format_version']}: upgrade facesim.")
     for name, kind in _JSON_ATTRIBUTES.items():
         try:

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from facesim.renderers.scene import Array
-from facesim.srgb import Encoding, encode
+from facesim.compute.arrays import Array
+from facesim.io.srgb import Encoding, encode
 
 
 @dataclass(frozen=True)

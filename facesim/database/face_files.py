@@ -8,17 +8,14 @@ from typing import TypedDict
 
 import numpy as np
 
+from facesim.compute import threads
+from facesim.compute.arrays import Array
 from facesim.database.develop import Developer
 from facesim.database.image_files import write_image
 from facesim.database.layout import Layout
 from facesim.database.settings import Map
 from facesim.database.truth import rendered, truths, write_truth
-from facesim.images.base import ImageSet
-from facesim.manipulations import coverages
-from facesim.renderers import threads
-from facesim.renderers.scene import Array
-
-BATCH_BYTES = 64 * 2**20  # of float images in a worker's memory at once
+from facesim.images.base import BATCH_BYTES, ImageSet
 
 
 class Tally(TypedDict):
@@ -41,7 +38,7 @@ class FaceFiles:
     maps: tuple[Map, ...]
 
     def write(self, face: int, root: Path) -> Tally:
-        for kind in {"images", self.layout.viewable, *["truth"] * bool(self.maps)}:
+        for kind in {"images", self.layout.viewable, *(["truth"] if self.maps else [])}:
             (root / kind / self.layout.faces[face]).mkdir(parents=True)
         peak, clipped = 0.0, []
         for views in batches(self.images, face):
@@ -61,7 +58,7 @@ class FaceFiles:
     def _write_images(self, root: Path, face: int, views: Array, linear: Array) -> list[int]:
         developer, layout = self.developer, self.layout
         previewer = replace(developer, bits=8, encoding="srgb")
-        shown = coverages(self.images, face, views) if developer.needs_coverage else None
+        shown = self.images.coverages(face, views) if developer.needs_coverage else None
 
         def write(k: int) -> int:
             coverage = self.images.camera.turned(shown[k]) if shown else None

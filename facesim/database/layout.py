@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Self
+
+import numpy as np
 
 from facesim.database.settings import Export, Map
 from facesim.images.base import ImageSet
@@ -37,10 +38,14 @@ class Layout:
 
     @classmethod
     def of(cls, images: ImageSet, export: Export) -> Self:
-        poses, lights = images.poses.labels, images.lights.labels
-        views = file_names(lights if len(poses) == 1 else [*map("_".join, product(poses, lights))])
-        by_pose = tuple(pose for pose in file_names(poses) for _ in lights)
-        scenes = views if images.camera.jitter else by_pose
+        table, numbers = images.views, images.views.scenes()
+        views = file_names([table.name(view, "_") for view in range(len(table))])
+        unlit = [dim for dim in table.dimensions if dim == "pose" or dim in table.varied[:-1]]
+        firsts = np.unique(numbers, return_index=True)[1]
+        by_scene = file_names(
+            ["_".join(map(table.labels(view).__getitem__, unlit)) for view in firsts]
+        )
+        scenes = views if images.camera.jitter else tuple(by_scene[number] for number in numbers)
         return cls(file_names(images.faces), views, scenes, export.suffix)
 
     @property

@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from facesim.compute import threads
+from facesim.compute.arrays import Array
 from facesim.images.base import ImageSet
-from facesim.manipulations import coverages
-from facesim.renderers import threads
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
 
 _SOURCES = 6  # faces that the pieces are cut from
@@ -39,14 +38,16 @@ def scrambled(images: ImageSet, count: int) -> Iterator[Array]:
 def most_frontal(images: ImageSet, face: int) -> int:
     """The view of a face whose pose and light are nearest to the camera's axis."""
     turn = np.abs(images.poses.angles).sum(1, keepdims=True)
-    away = (np.nan_to_num(turn) + np.nan_to_num(images.lights.eccentricity, nan=180)).ravel()
+    away = images.views.flat(
+        np.nan_to_num(turn) + np.nan_to_num(images.lights.eccentricity, nan=180)
+    )
     return int(np.where(images.present[face], away, np.inf).argmin())
 
 
 def _source(images: ImageSet, face: int) -> tuple[Array, Array, Array]:
     """A face's most frontal image, its coverage, and the (N, 2) places that it covers."""
     view = np.array([most_frontal(images, face)])
-    coverage = images.camera.turned(coverages(images, face, view)[0])
+    coverage = images.camera.turned(images.coverages(face, view)[0])
     return images.images(face, view)[0], coverage, np.argwhere(coverage == coverage.max())
 
 

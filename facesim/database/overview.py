@@ -7,13 +7,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from PIL import Image, ImageDraw, ImageFont
 
+from facesim.compute import threads
 from facesim.database.image_files import write_image
 from facesim.database.layout import Layout
-from facesim.faces.database_format import Pixels
-from facesim.faces.pictures import read_picture
-from facesim.files import atomic, write_text
+from facesim.faces.photos.database_format import Pixels
 from facesim.images.base import ImageSet
-from facesim.renderers import threads
+from facesim.io.files import atomic, write_text
+from facesim.io.pictures import read_picture
 
 SHEET, PAGE = "contact_sheet.png", "index.html"
 _FACES, _VIEWS = 10, 11  # at most, on the sheet
@@ -29,9 +29,7 @@ def write_sheet(folder: Path, images: ImageSet, layout: Layout) -> None:
     sheet = Image.new("RGB", (_LEFT + pitch * len(views), _TOP + pitch * len(faces)), "#444")
     pen, font = ImageDraw.Draw(sheet), _font()
     for column, view in enumerate(views):
-        pose, light = divmod(view, len(images.lights))
-        names = [images.poses.labels[pose]] if len(images.poses) > 1 else []
-        names.append(images.lights.labels[light])
+        names = [images.views.labels(view)[dim] for dim in images.views.varied]
         caption = "\n".join(_fitted(name, _TILE, font) for name in names)
         pen.text((_LEFT + pitch * column, _TOP - 4), caption, "white", font, "ld")
         shown = np.flatnonzero(images.present[: len(faces), view]).tolist()
@@ -68,15 +66,10 @@ def _tile(file: Path) -> Image.Image:
 
 def write_page(folder: Path, images: ImageSet, layout: Layout, pixels: Pixels) -> None:
     """The page holds the names of faces and views, not of images, so it stays small."""
-    poses, lights = images.poses.labels, images.lights.labels
     data = {
         "root": layout.viewable,
         "faces": list(zip(images.faces, layout.faces, strict=True)),
-        "views": [
-            (light if len(poses) == 1 else f"{pose} {light}", layout.views[p * len(lights) + k])
-            for p, pose in enumerate(poses)
-            for k, light in enumerate(lights)
-        ],
+        "views": [(images.views.name(view), stem) for view, stem in enumerate(layout.views)],
     }
     template = Environment(loader=PackageLoader("facesim.database"), autoescape=True)
     page = template.get_template(PAGE).render(

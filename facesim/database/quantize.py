@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from facesim.renderers.jit import exact_kernel
-from facesim.renderers.scene import Array
-from facesim.srgb import Encoding, encode
+from facesim.compute.arrays import Array
+from facesim.compute.jit import exact_kernel
+from facesim.io.srgb import Encoding, encode
 
 # The table is indexed by a float's leading bits. That gives every octave 256 straight pieces, so
 # it follows a gamma curve near black, where evenly spaced pieces would be hundreds of codes out.

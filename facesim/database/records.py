@@ -10,26 +10,29 @@ import numpy as np
 import yaml
 
 from facesim.config.compose import Config, options
+from facesim.config.general import IMAGE_KEYS
+from facesim.cube.record import JobRecord
 from facesim.cube.store import provenance
 from facesim.database.layout import Layout
 from facesim.database.settings import Export, Map
-from facesim.faces import database_format as stored
-from facesim.files import write_text
+from facesim.faces.photos import database_format as stored
 from facesim.images.base import ImageSet
-from facesim.settings import Settings
-from facesim.tables import write_table
+from facesim.io.files import write_text
+from facesim.io.tables import write_table
+from facesim.jobs.settings import Settings
 
 REMAKE = "config/experiment/remake.yaml"
-_COLUMNS = ("file", "face", "light", "azimuth", "elevation", "pose", "yaw", "pitch", "roll")
-_IMAGE_KEYS = ("seed", "faces", "lights", "poses", "camera", "renderer")
+_COLUMNS = ("light", "azimuth", "elevation", "pose", "yaw", "pitch", "roll", "subset")
 
 
-def image_config(settings: Settings, export: Export) -> Config:
+def record_of(settings: Settings, images: ImageSet, export: Export) -> JobRecord:
     """All that decides the files, and nothing else."""
-    kept = (*_IMAGE_KEYS, *["task"] * bool(settings.task.distractors))
+    kept = (*IMAGE_KEYS, "task") if settings.task.distractors else IMAGE_KEYS
     config = {key: settings.config[key] for key in kept if key in settings.config}
     config["choices"] = {k: v for k, v in settings.config["choices"].items() if k in kept}
-    return config | {"export": msgspec.to_builtins(export)}
+    digests = settings.digests(images).items()
+    own = {key: value for key, value in digests if key.partition(".")[0] in ("facesim", *kept)}
+    return JobRecord("", {}, config | {"export": msgspec.to_builtins(export)}, own)
 
 
 def write_manifest(
@@ -40,14 +43,9 @@ def write_manifest(
     clipped: Callable[[int], Sequence[int]],
 ) -> None:
     """`clipped(face)` gives a count for each image that the face has."""
-    lights, poses = images.lights, images.poses
-    by_view = [
-        (light, *direction, pose, *turn, subset)
-        for pose, turn in zip(poses.labels, poses.angles.tolist(), strict=True)
-        for light, direction, subset in zip(
-            lights.labels, lights.angles.tolist(), lights.subset.tolist(), strict=True
-        )
-    ]
+    states = images.views.states.items()
+    columns = [*_COLUMNS, *(name for dim, own in states for name in (dim, *own.coordinates))]
+    by_view = list(zip(*(images.views.column(name).tolist() for name in columns), strict=True))
 
     def rows() -> Iterator[Sequence[object]]:
         for face, name in enumerate(images.faces):
@@ -56,7 +54,7 @@ def write_manifest(
                 truth = (layout.truth(face, view, each) for each in maps)
                 yield layout.image(face, view), name, *by_view[view], count, *truth
 
-    write_table(folder / stored.MANIFEST, (*_COLUMNS, "subset", "clipped", *maps), rows())
+    write_table(folder / stored.MANIFEST, ("file", "face", *columns, "clipped", *maps), rows())
 
 
 def write_description(
@@ -67,7 +65,7 @@ def write_description(
     description = stored.Description(
         stored.FORMAT_VERSION,
         pixels,
-        msgspec.convert(images.camera, stored.Frame, from_attributes=True),
+        msgspec.convert(images.camera, stored.StoredCamera, from_attributes=True),
         list(map(str, images.faces)),
         {name: np.asarray(values).tolist() for name, values in images.attributes.items()},
         list(images.poses.labels),

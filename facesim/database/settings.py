@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta
 
 from facesim.errors import InputError
-from facesim.srgb import Encoding
+from facesim.io.srgb import Encoding
 
 Map = Literal["depth", "normals", "albedo", "coverage", "attached", "cast", "landmarks"]
 _Level = Annotated[float, Meta(ge=0, le=1)]
@@ -49,6 +49,10 @@ class Export:
     @property
     def suffix(self) -> str:
         return ".tif" if self.bits == 32 else ".png"
+
+    def least_file_bytes(self, image_bytes: int) -> float:
+        """For an image of so many float32 bytes. A two-tone PNG can shrink to a hundredth."""
+        return max(512, image_bytes if self.bits == 32 else 0.01 * image_bytes * self.bits / 32)
 
     def backdrop(self, color: bool) -> Literal["transparent"] | tuple[float, float, float]:
         if isinstance(self.background, int | float):

@@ -6,14 +6,14 @@ from typing import Any, get_args
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.database.image_files import write_image
 from facesim.database.layout import PER_LIGHT
 from facesim.database.settings import Map
 from facesim.errors import InputError
 from facesim.images.base import ImageSet
 from facesim.images.rendered import Rendered
-from facesim.renderers.scene import Array
-from facesim.tables import write_table
+from facesim.io.tables import write_table
 
 Truth = dict[Map, Any]  # (H, W[, 3]) maps; the landmarks are name → (column, row)
 

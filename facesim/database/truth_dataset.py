@@ -6,14 +6,14 @@ from typing import get_args
 import numpy as np
 import xarray as xr
 
-from facesim import parallel
+from facesim.compute import parallel
+from facesim.compute.arrays import Array
 from facesim.cube.coordinates import label_views
 from facesim.database.layout import PER_LIGHT
-from facesim.database.room import require_room_in_memory
 from facesim.database.settings import Map
 from facesim.database.truth import truths
 from facesim.images.rendered import Rendered
-from facesim.renderers.scene import Array
+from facesim.jobs.size import require_room, size_of_rendering
 
 _VECTORS = {"normals": "axis", "albedo": "channel"}
 
@@ -21,8 +21,9 @@ _VECTORS = {"normals": "axis", "albedo": "channel"}
 def truth_dataset(images: Rendered) -> xr.Dataset:
     """Only shadows vary over `light`, unless `camera.jitter` moves the head in every image."""
     faces, stride = len(images.faces), 1 if images.camera.jitter else len(images.lights)
-    scenes = images.views // stride
-    require_room_in_memory(images, faces * images.mask.size * (2 * images.views + 32 * scenes))
+    scenes = len(images.views) // stride
+    held = faces * images.mask.size * (2 * len(images.views) + 32 * scenes)
+    require_room([size_of_rendering(images, held)])
     maps: dict[Map, Array] = {}
     marks = []
     for face, own in enumerate(
@@ -42,22 +43,27 @@ def truth_dataset(images: Rendered) -> xr.Dataset:
         last = ("landmark", "xy") if name == "landmarks" else ("y", "x", _VECTORS.get(name))
         dims = (
             "face",
-            "view" if name in PER_LIGHT or images.camera.jitter else "pose",
+            "view" if name in PER_LIGHT or images.camera.jitter else "scene",
             *filter(None, last),
         )
         variables[name] = xr.Variable(dims, maps[name])
     labels = {"face": list(images.faces), "landmark": names, "xy": ["x", "y"], "axis": list("xyz")}
     by_view = {name: v for name, v in variables.items() if "view" in v.dims}
     truth = label_views(xr.Dataset(by_view, labels), images)
+    unlit = {dim: truth.sizes[dim] for dim in images.views.varied if dim != "light"}
     for name, variable in variables.items():
         if name not in by_view:
-            truth[name] = variable if "pose" in truth.dims else variable.squeeze("pose")
+            truth[name] = (
+                variable.unstack(scene=unlit).transpose("face", *unlit, ...)
+                if unlit
+                else variable.squeeze("scene")
+            )
     return truth
 
 
 def _of_face(images: Rendered, stride: int, face: int) -> dict[Map, Array]:
     """Shadows for every view, and the other maps for every `stride`th."""
-    found = list(truths(images, face, np.arange(images.views)))
+    found = list(truths(images, face, np.arange(len(images.views))))
     return {
         name: np.array([truth[name] for truth in found[:: 1 if name in PER_LIGHT else stride]])
         for name in get_args(Map)

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+import msgspec
 
-from facesim.empty_folder import require_empty
+from facesim.cube.record import JobRecord
 from facesim.errors import InputError
-from facesim.faces.database_format import DESCRIPTION, UNFINISHED
-from facesim.files import write_text
+from facesim.faces.photos.database_format import DESCRIPTION, UNFINISHED
+from facesim.io.files import require_empty, write_text
+from facesim.jobs.folder import locked, require_same
 
 
 @dataclass(frozen=True)
@@ -44,36 +45,22 @@ class Workspace:
 
 
 @contextmanager
-def claimed(folder: Path, plan: dict[str, Any]) -> Iterator[Workspace]:
-    """An empty folder, or one where the same plan was interrupted. Leaving normally finishes it."""
+def claimed(folder: Path, job: JobRecord) -> Iterator[Workspace]:
+    """An empty folder, or one where the same job was interrupted. Leaving normally finishes it."""
     work = folder / UNFINISHED
     if not work.exists() and folder.exists():
         if (folder / DESCRIPTION).exists():
             raise InputError(f"out={folder} already holds a finished database.")
         require_empty(folder)
-    work.mkdir(parents=True, exist_ok=True)
     space = Workspace(folder)
-    try:
-        lock = FileLock(work / "lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another facesim render is writing to {folder}.") from None
-    with lock:
-        begun, plan = space.recall("plan"), json.loads(json.dumps(plan))
-        # An attempt that wrote no face, as after a mistake in a setting, binds nobody.
-        if begun not in (None, plan) and (folder / "images").exists():
-            raise InputError(f"{folder} was begun with another {_difference(begun, plan)}: repeat "
-                             "that command, or choose another out=.")  # fmt: skip
-        if begun != plan:
+    with locked(work):
+        begun = space.recall("job")
+        if (folder / "images").exists():  # an attempt that wrote no face binds nobody
+            stored = msgspec.convert(begun, JobRecord) if begun else JobRecord("", {}, job.config)
+            require_same(folder, stored, job)
+        elif begun != json.loads(msgspec.json.encode(job)):
             for stale in work.glob("*.json"):
                 stale.unlink()
-            space.note("plan", plan)
+            space.note("job", msgspec.to_builtins(job))
         yield space
     shutil.rmtree(work)
-
-
-def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
-    """The first key that differs, with its earlier value if that is short."""
-    key = next(key for key in (*new, *old) if old.get(key, ...) != new.get(key, ...))
-    if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
-        return f"{key}.{_difference(old[key], new[key])}"
-    return f"{key} ({old.get(key)})" if len(str(old.get(key))) < 40 else key

@@ -3,27 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from facesim import parallel
-from facesim.config.compose import Config
+from facesim.compute import parallel, threads
+from facesim.compute.resources import require_disk
+from facesim.cube.record import JobRecord
 from facesim.database import overview, records
 from facesim.database.develop import Developer
 from facesim.database.face_files import FaceFiles, batches
 from facesim.database.image_files import write_image
 from facesim.database.layout import Layout
 from facesim.database.masks import scrambled
-from facesim.database.room import require_room_for_faces
 from facesim.database.settings import Export
 from facesim.database.workspace import Workspace, claimed
-from facesim.faces.database_format import APERTURE, Pixels
-from facesim.files import atomic
+from facesim.faces.photos.database_format import APERTURE, Pixels
 from facesim.images.base import ImageSet
+from facesim.io.files import atomic
 
 Result = TypeVar("Result")
 
@@ -47,19 +46,18 @@ class Written:
         return text
 
 
-def write_database(images: ImageSet, export: Export, config: Config, folder: Path) -> Written:
-    """`config` holds all that decides the images, and nothing else."""
+def write_database(images: ImageSet, export: Export, job: JobRecord, folder: Path) -> Written:
+    """The job holds all that decides the images, and nothing else."""
     background, layout = export.backdrop(images.camera.color), Layout.of(images, export)
     faces = range(len(images.faces))
-    plan = {**config, "facesim version": version("facesim"), "list of faces": images.faces}
-    with claimed(folder, plan) as space:
+    with claimed(folder, job) as space:
         exposure = _auto_exposure(images, space) if export.exposure == "auto" else export.exposure
         developer = Developer(export.bits, export.curve, exposure, background)
         files = FaceFiles(images, layout, developer, export.maps)
         waiting = [face for face in faces if not _is_written(files, space, face)]
         for done, face in enumerate(_shown(_write_faces(files, space, waiting), waiting, "Render")):
             if done == 0:  # now the size of a face is known
-                require_room_for_faces(folder, layout, face, len(waiting))
+                _require_room_for_faces(folder, layout, face, len(waiting))
 
         count, peak, clipped = 0, 0.0, 0
         for tally in (space.recall(str(face)) for face in faces):
@@ -72,12 +70,20 @@ def write_database(images: ImageSet, export: Export, config: Config, folder: Pat
             write_image(draft, images.mask * np.uint8(255))
         overview.write_sheet(folder, images, layout)
         overview.write_page(folder, images, layout, pixels)
-        records.write_remake(folder, config)
+        records.write_remake(folder, job.config)
         records.write_manifest(
             folder, images, layout, export.maps, lambda face: space.recall(str(face))["clipped"]
         )
-        records.write_description(folder, images, pixels, config)
+        records.write_description(folder, images, pixels, job.config)
     return Written(count, pixels, peak, len(faces) - len(waiting))
+
+
+def _require_room_for_faces(folder: Path, layout: Layout, written: int, faces: int) -> None:
+    """For so many faces, each of about the size of the one just written."""
+    kinds = (folder / kind / layout.faces[written] for kind in ("images", "previews", "truth"))
+    each = sum(file.stat().st_size for kind in kinds for file in kind.glob("*"))
+    left = max(0, faces - 4 * threads.count())  # the workers may be this far ahead
+    require_disk(0.8 * each * left, folder, f"make room, then resume with out={folder}")
 
 
 def _is_written(files: FaceFiles, space: Workspace, face: int) -> bool:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from facesim.camera import EYES
-from facesim.renderers.scene import Array, Mesh
+from facesim.compute.arrays import Array
+from facesim.renderers.scene import Mesh
+from facesim.views.camera import EYES
 
 
 def align_eyes(mesh: Mesh) -> Mesh:

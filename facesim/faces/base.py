@@ -6,11 +6,12 @@ from typing import Annotated, Literal, Protocol, TypeVar
 
 from msgspec import Meta
 
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.lights.base import Lights
-from facesim.poses import Poses
-from facesim.renderers.scene import Array, Mesh
+from facesim.renderers.scene import Mesh
+from facesim.views.camera import CameraSettings
+from facesim.views.poses import Poses
 
 MAX_FACES = 100_000
 
@@ -37,6 +38,8 @@ class Heads:
     mesh: Callable[[int], Mesh]  # ready to render: aligned and painted
     aligned: bool  # the eyes are at camera.EYES
     attributes: Mapping[str, Array] = field(default_factory=dict)  # each (F,); coordinates on face
+    sampled: bool | None = None  # other people under another seed; None: if labelled f000, f001, …
+    digest: Callable[[], str] | None = None  # of what was read; None: of the files under its keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,7 @@ class Photographs:
     mask: Array  # (size, size) bool: inside the aperture and inside the pictures
     read: Callable[[int, int, int], Array]  # (face, pose, light) → linear float32 (size, size[, 3])
     attributes: Mapping[str, Array] = field(default_factory=dict)
+    digest: Callable[[], str] | None = None  # as for Heads
 
 
 class HeadSource(Protocol):

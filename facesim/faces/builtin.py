@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.faces import eyeballs
+from facesim.compute.arrays import Array
 from facesim.faces.align import align_eyes
-from facesim.faces.morphable import Painted, Template
-from facesim.faces.people import AVERAGE, Person
-from facesim.faces.sampled import HeadModel, Sampled
-from facesim.renderers.scene import Array, Mesh
+from facesim.faces.morphable import eyeballs
+from facesim.faces.morphable.model import Painted, Template
+from facesim.faces.morphable.people import AVERAGE, Person
+from facesim.faces.morphable.sampled import HeadModel, Sampled
+from facesim.renderers.scene import Mesh
 from facesim.seeds import stream
 
 ASSET = Path(__file__).parent / "data/head.npz"

@@ -3,7 +3,7 @@
 Right and left are the person's own, so `right` is on the image's left.
 """
 
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
 
 # The usual 68 points (Multi-PIE, iBUG, dlib), in their usual order.
 POINTS_68 = (

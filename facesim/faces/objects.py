@@ -10,9 +10,10 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.faces.base import Albedo, Count, Heads
-from facesim.faces.morphable import PLAIN_SKIN
-from facesim.renderers.scene import Array, Mesh
+from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.renderers.scene import Mesh
 from facesim.seeds import stream
 
 RADIUS = 120.0  # mm from the origin to an object's farthest point: it fits camera=head in any pose

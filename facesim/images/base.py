@@ -3,18 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 
 import numpy as np
 
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
+from facesim.io.digest import digest
 from facesim.lights.base import Lights
-from facesim.manipulations import coverages
-from facesim.poses import Poses
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
+from facesim.views.camera import CameraSettings
+from facesim.views.poses import Poses
+from facesim.views.table import Views
 
 HELD_BYTES = 256 * 2**20
+BATCH_BYTES = 64 * 2**20  # of images, or of their scores, that a worker has in memory at once
 
 
 class _Held:
@@ -28,12 +31,11 @@ class _Held:
 
 @dataclass(frozen=True, eq=False)
 class ImageSet(ABC):
-    """F faces under V views. View v is pose v // L under light v % L."""
+    """F faces under V views."""
 
     faces: tuple[str, ...]
     attributes: Mapping[str, Array]  # each (F,)
-    poses: Poses
-    lights: Lights
+    views: Views
     present: Array  # (F, V) bool
     camera: CameraSettings
     mask: Array  # (H, W) bool: the pixels that show something
@@ -41,8 +43,22 @@ class ImageSet(ABC):
     _held: _Held = field(default_factory=_Held, init=False, repr=False)
 
     @property
-    def views(self) -> int:
-        return len(self.poses) * len(self.lights)
+    def poses(self) -> Poses:
+        return self.views.poses
+
+    @property
+    def lights(self) -> Lights:
+        return self.views.lights
+
+    @property
+    def same_people(self) -> bool:
+        """Whether a face's label means one person under every seed."""
+        return True
+
+    @property
+    def working_bytes(self) -> int:
+        """What making one face's images takes, beside the images."""
+        return 0
 
     @property
     def image_shape(self) -> tuple[int, ...]:
@@ -54,11 +70,11 @@ class ImageSet(ABC):
 
     @property
     def held_bytes(self) -> int:
-        return len(self._held.faces) * self.views * self.image_bytes
+        return len(self._held.faces) * len(self.views) * self.image_bytes
 
     def hold(self) -> None:
         """From now on, makes each face's images once and keeps them, if the set is small."""
-        self._held.on = len(self.faces) * self.views * self.image_bytes <= HELD_BYTES
+        self._held.on = len(self.faces) * len(self.views) * self.image_bytes <= HELD_BYTES
 
     @abstractmethod
     def noiseless(self, face: int, views: Array) -> Array:
@@ -67,14 +83,29 @@ class ImageSet(ABC):
         Pixels outside the mask are 0, and a missing image is NaN throughout.
         """
 
+    def coverages(self, face: int, views: Array) -> list[Array]:
+        """For each view, the (H, W) share of each pixel that shows the face, before inversion."""
+        return [self.mask.astype(np.float32)] * len(views)
+
+    @abstractmethod
+    def source_digest(self) -> str | None:
+        """Of what the face source read, if it keeps track of that."""
+
+    @cached_property
+    def digest(self) -> str | None:
+        """Of the source's files and of how they are labelled."""
+        contents = self.source_digest()
+        labelled = self.faces, dict(self.attributes), self.views, self.mask
+        return contents and digest(contents, self.present, *labelled)
+
     def images(self, face: int, views: Array | None = None) -> Array:
         """As `noiseless`, through the sensor; all views by default. Do not write to the result."""
         if not self._held.on:
-            return self._sensed(face, np.arange(self.views) if views is None else views)
+            return self._sensed(face, np.arange(len(self.views)) if views is None else views)
         if (images := self._held.faces.get(face)) is None:
-            images = self._held.faces[face] = self._sensed(face, np.arange(self.views))
+            images = self._held.faces[face] = self._sensed(face, np.arange(len(self.views)))
             images.flags.writeable = False
-        return images if views is None or len(views) == self.views else images[views]
+        return images if views is None or len(views) == len(self.views) else images[views]
 
     def _sensed(self, face: int, views: Array) -> Array:
         images = self.noiseless(face, views)
@@ -82,7 +113,7 @@ class ImageSet(ABC):
         if not (camera.noise or camera.bits or camera.inverted or camera.retouches):
             return images
         mask = self.mask[..., None] if camera.color else self.mask
-        shown = coverages(self, face, views) if camera.retouches else []
+        shown = self.coverages(face, views) if camera.retouches else []
         sensed = np.full(images.shape, np.nan, np.float32)
         for k in np.flatnonzero(self.present[face, views]):
             image = camera.retouch(images[k], shown[k]) if shown else images[k]
@@ -92,6 +123,4 @@ class ImageSet(ABC):
 
     def random(self, purpose: str, face: int, view: int) -> np.random.Generator:
         """The stream of one image, which no other face, pose or light in the set affects."""
-        pose, light = divmod(int(view), len(self.lights))
-        keys = self.faces[face], self.poses.labels[pose], self.lights.labels[light]
-        return stream(self.seed, purpose, *keys)
+        return stream(self.seed, purpose, self.faces[face], *self.views.labels(view).values())

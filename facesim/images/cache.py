@@ -15,10 +15,9 @@ from zlib import crc32
 
 import numpy as np
 
-from facesim.cache_folder import cache_folder
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.files import atomic
-from facesim.renderers.scene import Array
+from facesim.io.files import atomic, cache_folder
 
 _DEFAULT_GB = "2"
 _SLACK = 0.05  # of the limit: how much a process writes between two looks at the total

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.base import Photographs
 from facesim.images.base import ImageSet
-from facesim.renderers.scene import Array
+from facesim.views.table import Views
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,13 +18,16 @@ class Photographed(ImageSet):
     @classmethod
     def of(cls, source: Photographs, seed: int) -> Self:
         present = source.present.reshape(len(source.labels), -1)
-        labelled = source.labels, source.attributes, source.poses, source.lights
+        labelled = source.labels, source.attributes, Views.of(source.poses, source.lights)
         return cls(*labelled, present, source.camera, source.mask, seed, source)
+
+    def source_digest(self) -> str | None:
+        return self.source.digest() if self.source.digest else None
 
     def noiseless(self, face: int, views: Array) -> Array:
         images = np.full((len(views), *self.image_shape), np.nan, np.float32)
         for image, view in zip(images, views, strict=True):
             if self.present[face, view]:
-                image[...] = self.source.read(face, *divmod(int(view), len(self.lights)))
+                image[...] = self.source.read(face, *map(int, self.views.places(view).values()))
                 image[~self.mask] = 0
         return images

@@ -1,5 +1,6 @@
 """Images of heads, rendered when they are asked for."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,17 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from facesim.camera import EYES, CameraSettings
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.base import Heads
 from facesim.images.base import ImageSet
 from facesim.images.cache import RenderCache
-from facesim.images.digest import code_digest, digest
-from facesim.lights.base import Lights
-from facesim.poses import Poses, camera_from_head
-from facesim.renderers.scene import Array, Lighting, Mesh, Renderer
+from facesim.io.digest import code_digest, digest
+from facesim.renderers.native import Native
+from facesim.renderers.scene import Lighting, Mesh, Renderer
+from facesim.views.camera import EYES, CameraSettings
+from facesim.views.poses import camera_from_head
+from facesim.views.table import Views
 
 _ENTRY_BYTES = 32 * 2**20  # of consecutive views that are rendered and cached together
+_SAMPLE_BYTES = 60  # what a renderer keeps of each sub-pixel sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,31 +36,50 @@ class Rendered(ImageSet):
     def of(
         cls,
         heads: Heads,
-        poses: Poses,
-        lights: Lights,
+        views: Views,
         camera: CameraSettings,
         renderer: Renderer,
         seed: int,
     ) -> Self:
-        if lights.lighting is None:
+        if views.lights.lighting is None:
             raise InputError("These lights have no lamps to render with.")
-        present = np.broadcast_to(True, (len(heads.labels), len(poses) * len(lights)))
-        shared = heads.labels, heads.attributes, poses, lights, present, camera, camera.mask, seed
-        return cls(*shared, heads, lights.lighting, renderer)
+        present = np.broadcast_to(True, (len(heads.labels), len(views)))
+        shared = heads.labels, heads.attributes, views, present, camera, camera.mask, seed
+        return cls(*shared, heads, views.lights.lighting, renderer)
+
+    @property
+    def same_people(self) -> bool:
+        if self.heads.sampled is None:
+            return not all(re.fullmatch(r"f\d+", face) for face in self.faces)
+        return not self.heads.sampled
+
+    @property
+    def working_bytes(self) -> int:
+        return _SAMPLE_BYTES * (self.camera.size * self.camera.samples) ** 2
+
+    def source_digest(self) -> str | None:
+        return self.heads.digest() if self.heads.digest else None
 
     def cached(self, renderer_keys: Mapping[str, Any]) -> Self:
         """This set, kept on disk as it is rendered, unless it would overflow the cache."""
         cache = RenderCache.default()
-        if len(self.faces) * self.views * self.image_bytes > cache.limit:
+        if len(self.faces) * len(self.views) * self.image_bytes > cache.limit:
             return self
         camera = self.camera.optics, self.camera.pivot, self.camera.jitter
         draws = (self.seed, self.lights.labels) if self.camera.jitter else None
-        code = code_digest(type(self.renderer), Rendered, Poses)
-        scene = camera, self.lighting, self.poses.angles, self.heads.aligned, draws
+        code = code_digest(
+            type(self.renderer), Rendered, *map(type, self.views.dimensions.values())
+        )
+        states = [(own.labels, own.coordinates) for own in self.views.states.values()]
+        scene = camera, self.lighting, self.poses.angles, self.heads.aligned, draws, states
         return replace(self, cache=cache, stage=digest(renderer_keys, code, *scene))
 
-    def posed(self, head: Mesh, pose: int) -> Mesh:
-        """A head as the camera sees it in one of the poses."""
+    def posed(self, head: Mesh, face: int, view: int) -> Mesh:
+        """A face's head as the camera sees it in one of the views."""
+        places = self.views.places(view)
+        for name, state in self.views.states.items():
+            head = state.applied(head, face, places[name])
+        pose = places["pose"]
         if not self.poses.angles[pose].any():
             return head
         rotation = camera_from_head(self.poses.angles[pose])
@@ -68,10 +91,11 @@ class Rendered(ImageSet):
         return self._scenes(self.heads.mesh(face), face, views)
 
     def _scenes(self, head: Mesh, face: int, views: Array) -> list[tuple[Mesh, Lighting]]:
-        poses, lights = np.divmod(views, len(self.lights))
+        numbers, lights = self.views.scenes(views), self.views.places(views)["light"]
         scenes = []
-        for pose in np.unique(poses):
-            mesh, here = self.posed(head, pose), poses == pose
+        for number in np.unique(numbers):
+            here = numbers == number
+            mesh = self.posed(head, face, views[here][0])
             if not self.camera.jitter:
                 scenes.append((mesh, self.lighting.take(lights[here])))
                 continue
@@ -79,6 +103,16 @@ class Rendered(ImageSet):
                 slipped = _misaligned(mesh, self.camera.jitter, self.random("jitter", face, view))
                 scenes.append((slipped, self.lighting.take(np.array([light]))))
         return scenes
+
+    def coverages(self, face: int, views: Array) -> list[Array]:
+        camera = replace(self.camera.optics, color=False)
+        # A white head in ambient light alone shows its coverage, sooner than truth.py's maps do.
+        glow = Lighting(np.array([[0.0, 0, 1]]), np.zeros((1, 3)), np.zeros(1, int), ambient=1.0)
+        found: list[Array] = []
+        for mesh, lighting in self.scenes(face, views):
+            [shown] = Native("attached").render(mesh.painted(1), camera, glow)
+            found += [np.round(shown * camera.samples**2) / camera.samples**2] * len(lighting)
+        return found
 
     def noiseless(self, face: int, views: Array) -> Array:
         head = self.heads.mesh(face)
@@ -88,7 +122,7 @@ class Rendered(ImageSet):
         step = max(1, _ENTRY_BYTES // self.image_bytes)
         parts = []
         for start in np.unique(views // step) * step:
-            block = np.arange(start, min(start + step, self.views))
+            block = np.arange(start, min(start + step, len(self.views)))
             rows = views[views // step == start // step] - start
             render = partial(self._render, head, face, block)
             parts.append(self.cache.get(f"{key}-{start}", rows, self.image_shape, render))

@@ -9,9 +9,10 @@ from typing import Annotated, Protocol
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.lights import geometry
-from facesim.renderers.scene import Array, Lighting
+from facesim.renderers.scene import Lighting
 
 MAX_LIGHTS = 10_000
 _SUBSET_EDGES = (15, 30, 55, 80)  # eccentricities that give Yale B's published subsets
@@ -35,6 +36,11 @@ class Lights:
     @cached_property
     def eccentricity(self) -> Array:
         return geometry.great_circle(self.angles, np.zeros((1, 2)))[:, 0]
+
+    @property
+    def coordinates(self) -> dict[str, Array]:
+        angles = dict(zip(("azimuth", "elevation"), self.angles.T, strict=True))
+        return angles | {"eccentricity": self.eccentricity, "subset": self.subset}
 
     def among(self, directions: Sequence[tuple[float, float]], key: str) -> Array:
         """(L,) bool, true at these directions. Each must be in the set; `key` names the setting."""

@@ -1,14 +1,14 @@
 """What a model is, and what it may know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Protocol
 
 import numpy as np
 
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain
-from facesim.renderers.scene import Array
+from facesim.views.camera import CameraSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +66,18 @@ class Model(Protocol):
     def fit(self, training: Training) -> Recognizer:
         """Raises CannotTrain, with the reason, if the training set will not do."""
         ...
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a model declares, with the default for whatever it leaves out."""
+
+    knows: tuple[str, ...] = ()
+    needs_linear: bool = False
+    sees_color: bool = False
+    log_posterior: bool = False
+
+
+def declared(model: Model) -> Declared:
+    names = [field.name for field in fields(Declared) if hasattr(model, field.name)]
+    return Declared(**{name: getattr(model, name) for name in names})

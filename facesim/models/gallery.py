@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.models.base import Training
-from facesim.models.linear import first_copies, unit_rows
-from facesim.renderers.scene import Array
+from facesim.models.numerics.linear import first_copies, unit_rows
 
 Describe = Callable[[Array], Array]  # n images → (n, D) features, each image on its own
 Pictures = Callable[[int], dict[str, Array]]

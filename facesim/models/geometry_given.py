@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain
 from facesim.faces.landmarks import POINTS_68
 from facesim.images.base import ImageSet
 from facesim.images.rendered import Rendered
-from facesim.poses import camera_from_head
-from facesim.renderers.scene import Array, Camera
+from facesim.renderers.scene import Camera
 from facesim.renderers.truth import surface_maps
+from facesim.views.poses import camera_from_head
 
 FEWEST_LANDMARKS = 10
 _SURFACE_PIXELS = 96  # along a side of the frame
@@ -48,14 +49,13 @@ def surfaces(images: ImageSet, faces: Array, views: Array) -> list[Callable[[], 
     """For each of N images, a function that gives the surface that it shows."""
     if not isinstance(images, Rendered):
         raise CannotTrain("needs the true 3D shapes, which photographs lack")
-    poses = views // len(images.lights)
-    return [partial(_surface, images, *key) for key in zip(faces, poses, strict=True)]
+    return [partial(_surface, images, *key) for key in zip(faces, views, strict=True)]
 
 
-def _surface(images: Rendered, face: int, pose: int) -> Surface:
+def _surface(images: Rendered, face: int, view: int) -> Surface:
     camera = images.camera
     optics = Camera(_SURFACE_PIXELS, camera.width, camera.distance)
-    maps = surface_maps(images.posed(images.heads.mesh(face), pose), optics)
+    maps = surface_maps(images.posed(images.heads.mesh(face), face, view), optics)
     under = ((np.arange(optics.size) + 0.5) * camera.size / optics.size).astype(int)
     rows, columns = np.nonzero(maps.mask & images.mask[np.ix_(under, under)])
     places = (np.stack([columns, rows], 1) - (optics.size - 1) / 2) * [1, -1]
@@ -63,5 +63,5 @@ def _surface(images: Rendered, face: int, pose: int) -> Surface:
     depth = maps.depth[rows, columns, None]
     pivot = camera.pivot if images.heads.aligned else 0.0
     points = np.hstack([places * (1 - depth * optics.inverse_distance), depth + pivot])
-    turn = camera_from_head(images.poses.angles[pose])
+    turn = camera_from_head(images.poses.angles[images.views.places(view)["pose"]])
     return Surface(points @ turn, maps.normals[rows, columns] @ turn, places)

@@ -6,13 +6,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from facesim.compute import threads
+from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain, InputError, suggest
 from facesim.images.base import ImageSet
 from facesim.images.rendered import Rendered
 from facesim.lights.geometry import unit_vectors
 from facesim.models import geometry_given
-from facesim.renderers import threads
-from facesim.renderers.scene import Array
 
 MOST_BYTES = 4 * 2**30  # of images that one model may hold
 
@@ -38,8 +38,8 @@ class TrueHeads:
 
 def _stated_lights(source: Provenance) -> Array:
     """(N, 3) unit vectors towards each training image's light; NaN where none is stated."""
-    lights = source.images.lights
-    return unit_vectors(lights.angles[source.views % len(lights)])
+    views = source.images.views
+    return unit_vectors(views.lights.angles[views.places(source.views)["light"]])
 
 
 def _training_lights(source: Provenance) -> Array:
@@ -51,7 +51,8 @@ def _training_lights(source: Provenance) -> Array:
 
 def _training_poses(source: Provenance) -> Array:
     """(N, 3) yaw, pitch and roll in degrees. A photograph that states none counts as frontal."""
-    angles: Array = source.images.poses.angles[source.views // len(source.images.lights)]
+    views = source.images.views
+    angles: Array = views.poses.angles[views.places(source.views)["pose"]]
     return np.nan_to_num(angles)
 
 
@@ -61,7 +62,11 @@ def _true_heads(source: Provenance) -> TrueHeads:
         raise CannotTrain("needs the true heads, which photographs lack")
     if camera.jitter or camera.bits:
         raise CannotTrain("needs Gaussian noise alone, without camera.jitter or camera.bits")
-    shape = len(images.faces), images.views, int(images.mask.sum()) * (3 if camera.color else 1)
+    shape = (
+        len(images.faces),
+        len(images.views),
+        int(images.mask.sum()) * (3 if camera.color else 1),
+    )
     if (needed := 4 * np.prod(shape, dtype=float)) > MOST_BYTES:
         raise CannotTrain(f"would hold {needed / 2**30:.1f} GiB, and the limit is "
                           f"{MOST_BYTES // 2**30}: lower camera.size")  # fmt: skip
@@ -71,7 +76,7 @@ def _true_heads(source: Provenance) -> TrueHeads:
         truth[face] = clean.images(face)[:, images.mask].reshape(shape[1:])
 
     threads.each(fill, range(len(truth)))
-    elevations = np.tile(images.lights.angles[:, 1], len(images.poses))
+    elevations = images.views.column("elevation")
     studied = np.array(list(dict.fromkeys(source.faces)))
     first = images.images(source.faces[0], source.views[:1])[0]
     return TrueHeads(truth, elevations, studied, first)

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain, InputError
-from facesim.models.base import Model, Training
+from facesim.models.base import Model, Training, declared
 from facesim.models.knowledge import KNOWLEDGE
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
+from facesim.views.camera import CameraSettings
 
 
 def one_line(error: Exception) -> str:
@@ -18,7 +18,7 @@ def one_line(error: Exception) -> str:
 
 
 @contextmanager
-def blamed(what: str) -> Iterator[None]:
+def user_errors(what: str) -> Iterator[None]:
     """Turns whatever the user's code raises into a short message that begins with `what`."""
     try:
         yield
@@ -51,7 +51,7 @@ def try_model(model: Model, label: str = "The model") -> None:
     """
     if not callable(getattr(model, "fit", None)):
         raise InputError(f"{label} needs a method fit(training).")
-    if isinstance(knows := getattr(model, "knows", ()), str):
+    if isinstance(knows := declared(model).knows, str):
         raise InputError(f'{label} needs a tuple in knows: write ("{knows}",).')
     if [KNOWLEDGE[name] for name in knows]:
         return
@@ -59,7 +59,7 @@ def try_model(model: Model, label: str = "The model") -> None:
     images = stream(0, "trial").random((22, 16, 16), np.float32) * camera.mask
     images.flags.writeable = False
     try:
-        with blamed(f"{label} failed to fit images of shape (18, 16, 16)"):
+        with user_errors(f"{label} failed to fit images of shape (18, 16, 16)"):
             fitted = model.fit(Training(images[4:], np.arange(18) // 6, camera.mask, camera))
     except CannotTrain:
         return
@@ -67,7 +67,7 @@ def try_model(model: Model, label: str = "The model") -> None:
         raise InputError(f"{label} must return from fit an object with a method score(probes).")
 
     def score(probes: Array) -> Array:
-        with blamed(f"{label} failed to score probes of shape {probes.shape}"):
+        with user_errors(f"{label} failed to score probes of shape {probes.shape}"):
             scores = np.asarray(fitted.score(probes), float)
         if scores.shape != (len(probes), 3) or not np.isfinite(scores).all():
             raise InputError(f"{label} must give finite scores of shape (probes, faces), here "

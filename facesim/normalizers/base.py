@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
 
 Transform = Callable[[Array], Array]
 

@@ -10,11 +10,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Staged
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 _BINS = 256
 _MOST_TILES = 64  # along a side

@@ -11,13 +11,13 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import gaussian, slope_at
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.lattice import Lattice
 from facesim.normalizers.retinex import Quotient, Sigma
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from facesim.compute import imaging
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 _STRIP = 48  # rows of a banded matrix that are multiplied at once
 
@@ -78,22 +79,9 @@ def average(frame: Frame, taps: Array) -> Transform:
 
 def convolution(taps: Array, frame: Frame) -> Transform:
     """Separable filtering by symmetric taps, with zeros beyond the frame."""
-    flat = bool((taps == 1).all())
-    if not flat and len(taps) > min(20, max(frame.mask.shape) / 8):
+    if len(taps) > min(20, max(frame.mask.shape) / 8):
         return _by_matrices(taps, frame)  # which is faster for all but the shortest
-
-    import cv2
-
-    def convolve(images: Array) -> Array:
-        result, border = np.empty_like(images), cv2.BORDER_CONSTANT
-        for image, out in zip(images, result, strict=True):
-            if flat:
-                cv2.boxFilter(image, -1, (len(taps),) * 2, out, normalize=False, borderType=border)
-            else:
-                cv2.sepFilter2D(image, -1, taps, taps, out, borderType=border)
-        return result
-
-    return convolve
+    return lambda images: imaging.filtered(images, taps, taps)
 
 
 def _by_matrices(taps: Array, frame: Frame) -> Transform:

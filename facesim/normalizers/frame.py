@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,12 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.lattice import Lattice
 from facesim.normalizers.retinex import Quotient
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 # The system's inverse is a weighted mean, so a residual within this share of each pixel leaves
 # the illumination within the same share of the exact one; in practice, a tenth of that.

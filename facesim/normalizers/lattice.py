@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

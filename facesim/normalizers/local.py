@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average, convolution
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.ranks import typical_levels
 from facesim.normalizers.stages import Staged
 from facesim.normalizers.window import BLOCK, Window
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 Width = Annotated[float, Meta(ge=1, le=200, description="side of the square window, mm")]
 

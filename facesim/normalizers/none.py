@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from facesim.compute.arrays import Array
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Staged
-from facesim.renderers.scene import Array
 
 
 @dataclass(frozen=True)

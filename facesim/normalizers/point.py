@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.ranks import by_rank, quantiles, typical_levels
 from facesim.normalizers.stages import Floor, Staged, equalization
-from facesim.renderers.scene import Array
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.frame import Frame
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 
 def quantiles(frame: Frame) -> Array:

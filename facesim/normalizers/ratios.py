@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average, gaussian, gradient
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Floor, Staged
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 Blur = Annotated[float, Meta(ge=0, le=50, description="SD of the blur applied first, mm")]
 

@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Staged
-from facesim.renderers.jit import F, kernel
-from facesim.renderers.scene import Array
 
 _ROUNDING = 1e-5  # of the fit in float32, relative to the image
 

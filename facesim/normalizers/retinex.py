@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import gaussian
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Floor, Staged
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 Sigma = Annotated[float, Meta(ge=0.5, le=200, description="SD of the smoothing, mm")]
 

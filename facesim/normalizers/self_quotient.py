@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.local import Width
 from facesim.normalizers.retinex import Quotient
 from facesim.normalizers.window import BLOCK, Window
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 _TIE = 1e-5  # pixels this close to the window's mean count as above it, whatever the rounding
 

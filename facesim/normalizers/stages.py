@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute import threads
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.ranks import by_rank, quantiles
-from facesim.renderers import threads
-from facesim.renderers.scene import Array
 
 Floor = Annotated[
     float,
@@ -75,4 +75,4 @@ def _run(stages: list[Transform], frame: Frame, images: Array, result: Array) ->
                 batch = stage(np.multiply(batch, frame.weight, dtype=np.float32, order="C"))
             np.multiply(batch, frame.weight, out=result[own])
 
-    threads.each_alone(work, threads.spans(len(images), 2))
+    threads.each_without_blas_threads(work, threads.spans(len(images), 2))

@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.errors import InputError
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import gaussian
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Staged
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
 
 _ROUNDING = 1e-6  # of a blur of values near 1, which the contrast stage must not amplify
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.normalizers.frame import Frame
-from facesim.renderers.scene import Array
 
 BLOCK = 1024  # pixels that stay in the first cache while a window passes over them
 _MOST_RADIUS = 10  # a wider window is sampled on a lattice, so that time grows only with area

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facesim.analysis.detection import auc
+from facesim.analysis.trials import MEASURES
+from facesim.compute.arrays import Array
 from facesim.psychophysics import statistics
 from facesim.psychophysics.matched import Matched
-from facesim.renderers.scene import Array
 
 Rows = Iterator[dict[str, Any]]
 
@@ -77,12 +77,11 @@ def consistency(matched: Matched, people: str) -> Rows:
     for model, theirs in tests.models.items():
         own = right.where(theirs.notna())
         shares = (part.groupby(who).mean().to_numpy() for part in (own * theirs, own, theirs))
-        rank = tests.margins[model].groupby(who).rank()
-        sums = (part.groupby(who).sum() for part in (rank * own, own, 1 - own))
+        rows = pd.DataFrame({"correct": own, "signal": own == 1, "evidence": tests.margins[model]})
         yield {
             "observer": model,
             "percent_correct": 100 * theirs.groupby(who).mean().mean(),
-            **_with_interval("margin_auc", auc(*sums)),
+            **_with_interval("margin_auc", MEASURES["auc"].by_group(rows, [who])),
             **_with_interval("kappa", pd.Series(statistics.kappa(*shares))),
         }
     yield {

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from facesim.empty_folder import require_empty
 from facesim.errors import InputError
-from facesim.files import atomic
+from facesim.io.files import atomic, require_empty
+from facesim.io.tables import write_table
 from facesim.psychophysics import analyses
 from facesim.psychophysics.figure import draw
 from facesim.psychophysics.matched import Matched, exclude
+from facesim.psychophysics.model_results import ModelResults, RunSource
 from facesim.psychophysics.responses import TableSource, read_trials
-from facesim.psychophysics.run import Run, RunSource
-from facesim.tables import write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,7 +98,7 @@ def compare(
     """
     if not timeout > 0:
         raise InputError(f"The timeout must be a positive number of seconds, not {timeout}.")
-    models = Run.of(run, select)
+    models = ModelResults.of(run, select)
     asked = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
     factors = asked or [name for name in ("distance_bin", "condition") if name in models.cube]
     folder = Path(database).expanduser() if database else None
@@ -117,8 +116,8 @@ def compare(
             raise InputError(f"The trials do not differ in {factor}, so it cannot group them.")
     factors = [factor for factor in factors if matched.trials[factor].nunique() > 1]
     finest = [dim for dim in ("light", "pose") if matched.trials[dim].nunique() > 2]
-    measures = ["percent_correct"] + ["d_prime"] * (models.task != "identify")
-    rates = ["hit_rate", "false_alarm_rate"] * (models.task != "identify")
+    measures = ["percent_correct", *({"d_prime"} & set(models.task.measures))]
+    rates = [name for name in models.task.measures if name.endswith("_rate")]
 
     consistency = pd.DataFrame(analyses.consistency(matched, people))
     ranked = consistency.iloc[:-1].sort_values("margin_auc", ascending=False, kind="stable")

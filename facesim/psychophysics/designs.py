@@ -1,12 +1,14 @@
 """The trial lists of a task, for any number of participants."""
 
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from facesim.errors import InputError
+from facesim.jobs.settings import Settings
 from facesim.psychophysics.material import Material
 from facesim.psychophysics.naming_lists import NamingLists
 from facesim.psychophysics.same_different_lists import SameDifferentLists
-from facesim.settings import Settings
 
 Lists = NamingLists | SameDifferentLists
 
@@ -24,8 +26,15 @@ def lists_of(database: Path, settings: Settings) -> Lists:
 
 def write_lists(lists: Lists, participants: int, out: Path) -> str:
     """Writes a folder for each participant, and says what each holds."""
-    for participant in range(participants):
-        folder = out / f"p{participant + 1:03d}"
-        folder.mkdir(parents=True)
-        content = lists.write(participant, folder)
+    folders = [out / f"p{participant + 1:03d}" for participant in range(participants)]
+    try:
+        for participant, folder in enumerate(folders):
+            folder.mkdir(parents=True)
+            content = lists.write(participant, folder)
+    except BaseException:  # a part of the lists would pass for all of them
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            out.rmdir()
+        raise
     return content

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from facesim.analysis.cells import VIEWS, named
-from facesim.analysis.detection import d_prime
+from facesim.analysis.trials import MEASURES, named
+from facesim.compute.arrays import Array
+from facesim.cube.facts import view_coordinates
 from facesim.errors import InputError
+from facesim.psychophysics.model_results import ModelResults
 from facesim.psychophysics.responses import NO_RESPONSE
-from facesim.psychophysics.run import Run
-from facesim.renderers.scene import Array
 
 MOST_MISSED = 0.1  # the share of a participant's test trials; above it, the thesis drops them
 
@@ -24,9 +24,9 @@ class Matched:
     margins: pd.DataFrame  # likewise: how easy the trial was for the model
 
     @classmethod
-    def of(cls, run: Run, trials: pd.DataFrame, factors: Sequence[str]) -> Self:
+    def of(cls, run: ModelResults, trials: pd.DataFrame, factors: Sequence[str]) -> Self:
         """Labels each trial by what the people studied, which a model may have gone beyond."""
-        correct, trained = run.models_correct(trials), run.at("trained", trials) == 1
+        correct, trained = run.at("correct", trials).astype(float), run.at("trained", trials) == 1
         for row in np.flatnonzero(np.isnan(correct).all(1)):
             raise InputError(f"{trials['place'].iloc[row]}: the run has no image of this face "
                              "under this light.")  # fmt: skip
@@ -45,7 +45,7 @@ class Matched:
             )
         for factor in factors:
             dims = set(named(run.cube, factor).dims)
-            if factor in ("face", *VIEWS):
+            if factor in ("face", *view_coordinates(run.cube)):
                 continue
             if (
                 factor in trials
@@ -59,7 +59,7 @@ class Matched:
         trials["correct"] = (trials["response"] == trials["right_answer"]).astype(float)
         correct[trained & ~trained[:, [people]]] = np.nan  # a test for people, but not for it
         models = pd.DataFrame(correct, trials.index, run.labels("model"))
-        return cls(trials, models, models.mask(models.notna(), run.margins(trials)))
+        return cls(trials, models, models.mask(models.notna(), run.at("margin", trials)))
 
     def where(self, chosen: "pd.Series | Array") -> "Matched":
         return Matched(self.trials[chosen], self.models[chosen], self.margins[chosen])
@@ -67,13 +67,10 @@ class Matched:
     def scores(self, correct: pd.Series, factor: str, measure: str) -> pd.DataFrame:
         """(participants, levels) of a measure, from one observer's correctness on each trial."""
         cells = [self.trials["participant"].rename(None), self.trials[factor]]
-        if measure == "percent_correct":
-            return 100 * correct.groupby(cells).mean().unstack()
-        signal = self.trials["right_answer"] == "yes"
-        hits, rejections = (correct.where(kind).groupby(cells).mean() for kind in (signal, ~signal))
-        if measure == "d_prime":
-            return d_prime(hits, 1 - rejections, correct.groupby(cells).count()).unstack()
-        return (hits if measure == "hit_rate" else 1 - rejections).unstack()
+        rows = pd.DataFrame({"correct": correct, "signal": self.trials["right_answer"] == "yes"})
+        name, scale = ("accuracy", 100) if measure == "percent_correct" else (measure, 1)
+        everyone = rows.groupby(cells).size().index  # those with no result keep their place
+        return scale * MEASURES[name].by_group(rows, cells).reindex(everyone).unstack()
 
 
 def exclude(matched: Matched, timeout: float) -> tuple[Matched, pd.DataFrame]:

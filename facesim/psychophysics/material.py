@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.faces.database_format import face_seed, read_description
-from facesim.faces.photo_table import read_shots
+from facesim.faces.photos.database_format import face_seed, read_description
+from facesim.faces.photos.table import read_shots
 from facesim.images.base import ImageSet
-from facesim.renderers.scene import Array
-from facesim.settings import Settings
-from facesim.tables import write_table
+from facesim.io.tables import write_table
+from facesim.jobs.settings import Settings
+from facesim.splits.base import select
 
 Trial = dict[str, object]  # one row of a list
 
@@ -42,14 +43,8 @@ class Material:
                 raise InputError(f"PsychoPy would run the name {label} as Python: rename it.")
         shots = read_shots(folder, None)
         files = {(s.face, s.pose, s.light): relative(s.file, folder) for s in shots}
-        selection, shape = settings.split.select(images), (len(images.poses), len(images.lights))
-        trained, condition = np.broadcast_to(selection.trained, shape).ravel(), selection.condition
-        if not trained.any():
-            raise InputError("The training set is empty: choose a split, or set split.train.")
-        if condition is not None:
-            condition = np.broadcast_to(condition, shape).ravel()
-        seed = face_seed(stored)
-        return cls(folder, images, files, trained, condition, seed)
+        split = select(settings.split, images, 0)
+        return cls(folder, images, files, split.trained, split.condition, face_seed(stored))
 
     def studied(self, face: int) -> Array:
         """The trained views that a face has an image in."""
@@ -62,11 +57,11 @@ class Material:
 
     def trial(self, phase: str, face: int, view: int) -> Trial:
         """The columns that say what a trial shows."""
-        images, (pose, light) = self.images, divmod(int(view), len(self.images.lights))
-        labels = images.faces[face], images.poses.labels[pose], images.lights.labels[light]
-        row: Trial = {"phase": phase, "file": self.files[labels]}
-        row |= zip(("face", "pose", "light"), labels, strict=True)
-        row |= zip(("azimuth", "elevation"), images.lights.angles[light].tolist(), strict=True)
+        views, name = self.images.views, self.images.faces[face]
+        labels = views.labels(view)
+        row: Trial = {"phase": phase, "file": self.files[name, labels["pose"], labels["light"]]}
+        row |= {"face": name, **labels}
+        row |= {angle: views.column(angle, view).item() for angle in ("azimuth", "elevation")}
         row["trained"] = int(self.trained[view])
         if self.condition is not None:
             row["condition"] = str(self.condition[view])

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 
 from facesim.database.masks import most_frontal
 from facesim.errors import InputError
-from facesim.files import write_text
+from facesim.io.files import write_text
 from facesim.psychophysics.material import Material, Trial, write_list
 from facesim.seeds import stream
 
@@ -43,7 +43,7 @@ class NamingLists:
         images = self.material.images
         for view in (most_frontal(images, face) for face in range(len(images.faces))):
             if not self.material.trained[view]:
-                light = images.lights.labels[view % len(images.lights)]
+                light = images.views.labels(view)["light"]
                 return (f"People also see {light} on the study sheet, which is not in this split. "
                         "A model's also_train gives it that light too.")  # fmt: skip
         return None

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from facesim.errors import InputError
+from facesim.io.tables import Row, as_read, read_table
+from facesim.psychophysics.model_results import ModelResults
 from facesim.psychophysics.naming_lists import KEYS
-from facesim.psychophysics.run import Run
 from facesim.psychophysics.same_different_lists import DIFFERENT, SAME
 from facesim.psychophysics.stimuli import Stimuli, loosely
-from facesim.tables import Row, as_read, read_table
 
 TableSource: TypeAlias = pd.DataFrame | str | PathLike[str]
 
@@ -31,7 +31,7 @@ _SLOWEST = 20.0  # a typical rt above this is in milliseconds, and none below it
 
 
 def read_trials(
-    run: Run, sources: Sequence[TableSource], database: Path | None, keyboard: str | None
+    run: ModelResults, sources: Sequence[TableSource], database: Path | None, keyboard: str | None
 ) -> pd.DataFrame:
     """A row per test trial of every table.
 
@@ -74,7 +74,7 @@ def _refuse_second_sessions(trials: pd.DataFrame) -> None:
 
 
 def _trials_of(
-    rows: list[Row], run: Run, stimuli: Stimuli, path: Path | None, keyboard: str | None
+    rows: list[Row], run: ModelResults, stimuli: Stimuli, path: Path | None, keyboard: str | None
 ) -> pd.DataFrame:
     name, columns = path or "The table", list(rows[0].cells)
     rows = [row for row in rows if _is_test(row)]
@@ -118,15 +118,15 @@ def _is_test(row: Row) -> bool:
     return phase not in _NOT_TESTS
 
 
-def _answer(row: Row, run: Run, stimuli: Stimuli) -> str:
+def _answer(row: Row, run: ModelResults, stimuli: Stimuli) -> str:
     response = row.cells["response"]
     if response.lower() in _SILENT and response not in stimuli.faces:
         return NO_RESPONSE
-    if run.task == "identify":
+    if not run.task.answers:
         return stimuli.faces.find(row, response)
     if response.lower() not in _ANSWERS:
-        raise InputError(f"{row.place}: response is {response!r}; the run is task={run.task}, so "
-                         f"use one of {', '.join(_ANSWERS)}.")  # fmt: skip
+        raise InputError(f"{row.place}: response is {response!r}; the run is "
+                         f"task={run.task.name}, so use one of {', '.join(_ANSWERS)}.")  # fmt: skip
     return _ANSWERS[response.lower()]
 
 
@@ -156,9 +156,11 @@ def _key(row: Row, column: str) -> str:
     return loosely(re.sub(r"^\['(\w+)'\]$", r"\1", cell).removeprefix("num_"))
 
 
-def _answers_by_key(rows: list[Row], column: str, trials: pd.DataFrame, run: Run) -> list[str]:
+def _answers_by_key(
+    rows: list[Row], column: str, trials: pd.DataFrame, run: ModelResults
+) -> list[str]:
     """The right answer where the correct_key was pressed, and WRONG for another response key."""
-    ours = KEYS if run.task == "identify" else (SAME, DIFFERENT)
+    ours = (SAME, DIFFERENT) if run.task.answers else KEYS
     valid = {*map(loosely, ours), *(_key(row, "correct_key") for row in rows)}
     meaning: dict[tuple[str, str], str] = {}
     answers = []
@@ -167,7 +169,7 @@ def _answers_by_key(rows: list[Row], column: str, trials: pd.DataFrame, run: Run
         if meaning.setdefault((row.cells["participant"], correct_key), right) != right:
             raise InputError(
                 f"{row.place}: the correct_key {row.cells['correct_key']} stands for two answers "
-                f"of task={run.task}. Is this the run of these lists, and one participant?"
+                f"of task={run.task.name}. Is this the run of these lists, and one participant?"
             )
         if key and key not in valid:
             raise InputError(f"{row.place}: {column} is {row.cells[column]!r}, which is not one "

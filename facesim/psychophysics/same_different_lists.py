@@ -6,16 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.psychophysics.material import Material, Trial, relative, write_list
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
 from facesim.splits.inter_extra_ortho import OTHER
+from facesim.tasks.same_different import SameDifferent
 
 SAME, DIFFERENT = "m", "v"
 _DISTRACTORS_PER_VIEW = 5
 _SITTINGS = 3
-_FEWEST_TARGETS = 4  # the models' task refuses fewer, so nobody should be tested on them
+_FEWEST_TARGETS = SameDifferent().fewest_studied  # nobody should be tested on what models cannot be
 _STUDY_TIMING = {"stimulus_s": 15.0, "interval_s": 1.0}
 _TEST_TIMING = {
     "fixation_s": 0.5,

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError, suggest
-from facesim.psychophysics.run import Run, RunSource
-from facesim.renderers.scene import Array
+from facesim.psychophysics.model_results import ModelResults, RunSource
 from facesim.seeds import stream
 from facesim.tasks.same_different import TARGET
 
@@ -29,10 +29,10 @@ def simulate(
     """
     if not (1 <= participants <= 1000 and 0 <= noise < np.inf and 0 <= lapses <= 1):
         raise InputError("participants must be 1 to 1000, noise 0 or more, and lapses 0 to 1.")
-    found = Run.of(run, select)
+    found = ModelResults.of(run, select)
     if model not in (models := found.labels("model")):
         raise InputError(f"The run has no results of {model}. {suggest(model, models)}")
-    found = Run(found.cube.sel(model=[model]), found.task)
+    found = ModelResults(found.cube.sel(model=[model]), found.task)
     trials = _every_trial(found)
     strength, answers = _strengths(found, trials)
     tables = []
@@ -46,10 +46,10 @@ def simulate(
     return table[["participant", *table.columns.drop("participant")]]
 
 
-def _every_trial(run: Run) -> pd.DataFrame:
-    cells = run.outcome.squeeze("model", drop=True).to_series().dropna()
+def _every_trial(run: ModelResults) -> pd.DataFrame:
+    cells = run.cube["correct"].squeeze("model", drop=True).to_series().dropna()
     trials = cells.index.to_frame(index=False)
-    if run.task == "same_different":
+    if run.paired:
         shown = trials.pop("candidate")
         trials = trials.assign(
             target=trials["face"], face=shown.where(shown != TARGET, trials["face"])
@@ -57,9 +57,9 @@ def _every_trial(run: Run) -> pd.DataFrame:
     return trials.assign(**{name: run.at(name, trials)[:, 0] for name in ("azimuth", "elevation")})
 
 
-def _strengths(run: Run, trials: pd.DataFrame) -> tuple[Array, Array]:
+def _strengths(run: ModelResults, trials: pd.DataFrame) -> tuple[Array, Array]:
     """(trials, answers) in units of the noise, and the answers' names."""
-    if run.task == "identify":
+    if not run.task.answers:
         if "score" not in run.cube:
             raise InputError("Simulating needs the scores: run with task.scores=true.")
         scores = run.at("score", trials)[:, 0].astype(float)
@@ -69,6 +69,5 @@ def _strengths(run: Run, trials: pd.DataFrame) -> tuple[Array, Array]:
         return scores / np.where(spread > 0, spread, 1), answers
     lead = (run.at("evidence", trials) - run.at("criterion", trials))[:, 0]
     lead = lead / (lead[run.right_answers(trials) == "no"].std() or 1)
-    words = ("different", "same") if run.task == "same_different" else ("new", "old")
     # Both answers get noise, so their difference has √2 times as much.
-    return np.column_stack([0 * lead, np.sqrt(2) * lead]), np.array(words)
+    return np.column_stack([0 * lead, np.sqrt(2) * lead]), np.array(run.task.answers)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
 from facesim.seeds import stream
 
 _HALVINGS = 200  # random splits behind a noise ceiling
@@ -22,40 +22,36 @@ def within_subject_error(scores: pd.DataFrame) -> pd.Series:
 
 def repeated_measures(scores: Array) -> dict[str, float]:
     """One-way ANOVA, with Greenhouse and Geisser's ε and the p that it corrects."""
-    from scipy.stats import f as f_distribution
-    from statsmodels.stats.anova import AnovaRM
+    from scipy.special import fdtrc
 
     people, levels = scores.shape
     df1, df2 = levels - 1, (levels - 1) * (people - 1)
     residual = scores - scores.mean(0) - scores.mean(1, keepdims=True) + scores.mean()
     if residual.std() < _FLAT:
         return {"df1": df1, "df2": df2}  # F would divide by zero
-    person, level = np.indices(scores.shape).reshape(2, -1)
-    long = pd.DataFrame({"score": scores.ravel(), "person": person, "level": level})
-    fit = AnovaRM(long, "score", "person", ["level"]).fit().anova_table.iloc[0]
+    ratio = people * scores.mean(0).var(ddof=1) / ((residual**2).sum() / df2)
     products = residual.T @ residual
     epsilon = np.trace(products) ** 2 / (df1 * (products**2).sum())
-    corrected = f_distribution.sf(fit["F Value"], epsilon * df1, epsilon * df2)
     return {
         "df1": df1,
         "df2": df2,
-        "F": fit["F Value"],
-        "p": fit["Pr > F"],
+        "F": ratio,
+        "p": fdtrc(df1, df2, ratio),
         "epsilon": epsilon,
-        "p_corrected": corrected,
+        "p_corrected": fdtrc(epsilon * df1, epsilon * df2, ratio),
     }
 
 
 def linear_trend(scores: Array, levels: Array) -> dict[str, float]:
     """The linear contrast, on its own error term: whether participants' slopes differ from 0."""
-    from statsmodels.stats.weightstats import DescrStatsW
+    from scipy.stats import ttest_1samp
 
     centred = levels - levels.mean()
     slopes = scores @ centred / (centred @ centred)
     result = {"df1": 1, "df2": len(scores) - 1, "slope": slopes.mean()}
     if slopes.std() < _FLAT:
         return result
-    t, p, _ = DescrStatsW(slopes).ttest_mean()
+    t, p = ttest_1samp(slopes, 0)
     return result | {"F": t**2, "p": p, "p_corrected": p}  # one contrast is always spherical
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from facesim.errors import InputError, suggest
-from facesim.faces.database_format import MANIFEST
-from facesim.psychophysics.run import Run
-from facesim.tables import Row, read_table
+from facesim.faces.photos.database_format import MANIFEST
+from facesim.io.tables import Row, read_table
+from facesim.psychophysics.model_results import ModelResults
 from facesim.tasks.same_different import TARGET
 
 _ANGLES = {"light": ("azimuth", "elevation"), "pose": ("yaw", "pitch", "roll")}
@@ -45,8 +45,8 @@ def loosely(text: str) -> str:
 
 
 class Stimuli:
-    def __init__(self, run: Run, database: Path | None) -> None:
-        self._paired = run.task == "same_different"
+    def __init__(self, run: ModelResults, database: Path | None) -> None:
+        self._paired = run.paired
         faces = run.labels("face")
         self.faces = Names(faces, f"a {'studied ' * self._paired}face of the run")
         self._distractors = set(run.labels("candidate")) - {TARGET} if self._paired else set()
@@ -96,7 +96,7 @@ class Stimuli:
 class _Axis:
     """The run's lights or its poses, found by label or by angles."""
 
-    def __init__(self, run: Run, dim: str) -> None:
+    def __init__(self, run: ModelResults, dim: str) -> None:
         self._dim, self._columns, self._labels = dim, _ANGLES[dim], run.labels(dim)
         self._angles = np.column_stack([np.ravel(run.cube[name]) for name in self._columns])
         self._found: dict[tuple[str | None, ...], str] = {}

@@ -1,62 +1,40 @@
 """Finding the worst mistakes in a single run's cube."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
-from facesim.analysis.cells import VIEWS, is_yes_no
-from facesim.renderers.scene import Array
-from facesim.tasks.identify import TIE
+from facesim.compute.arrays import Array
+from facesim.cube.facts import view_dims
+from facesim.tasks.base import Verdict
+from facesim.tasks.stored import tasks_in
 
 
 @dataclass(frozen=True)
 class Mistake:
-    shown: str  # the face in the probe
     view: int
-    studied: dict[str, str]  # the faces to show beside the probe, by their role
-    verdict: str
+    verdict: Verdict
 
 
 def worst_mistakes(cube: xr.Dataset, trained: Array, count: int) -> list[Mistake]:
-    """For one model's slice, given its (V,) trained views: the worst of each face, worst first."""
-    faces = cube["face"].values.tolist()
+    """For one model's slice, given its (V,) trained views: the worst of each face, worst first.
 
-    def flat(name: str) -> Array:
-        """(F, V, …), with the views numbered as in the image set."""
-        values = cube.variables[name].transpose("face", *VIEWS, ..., missing_dims="ignore").values
-        return values.reshape(len(faces), len(trained), -1)
-
-    def worst(badness: Array, wrong: Array, count: int) -> Iterator[tuple[int, int, int]]:
-        badness = np.where(wrong & (~trained | trained.all())[:, None], badness, -np.inf)
-        by_face = badness.reshape(len(faces), -1)
-        for face in np.argsort(-by_face.max(1), kind="stable")[:count].tolist():
-            if by_face[face].max() > -np.inf:
-                yield face, *divmod(int(by_face[face].argmax()), badness.shape[2])
-
-    if not is_yes_no(cube):
-        margin, rank, chosen = flat("margin"), flat("true_rank"), flat("predicted")
-        mistakes = []
-        for at in worst(-margin, flat("correct") < 1, count):
-            studied = {"true": faces[at[0]]} | (
-                {"chosen": str(chosen[at])} if chosen[at] != TIE else {}
-            )
-            verdict = "a tie" if chosen[at] == TIE else f"true face ranked {rank[at]:g}"
-            mistakes.append(Mistake(faces[at[0]], at[1], studied, verdict))
-        return mistakes
-
-    evidence, criterion = flat("evidence"), cube["criterion"].item()
-    candidates = cube["candidate"].values.tolist()
-    old_new = "target" in cube.variables
-    signal = cube["target"].values[:, None, None] if old_new else np.arange(len(candidates)) == 0
-    mistakes = [
-        Mistake(faces[face], view, {"studied": faces[face]}, "missed")
-        for face, view, _ in worst(-evidence, signal & (evidence <= criterion), count // 2)
-    ]
-    for face, view, other in worst(evidence, ~signal & (evidence > criterion), count // 2):
-        shown, studied = candidates[other], faces[face]
-        if old_new:
-            shown, studied = faces[face], candidates[flat("score")[face, view].argmax()]
-        mistakes.append(Mistake(shown, view, {"taken for": studied}, "false alarm"))
+    A yes/no task gives half of them to misses, and half to false alarms.
+    """
+    [(task, trials)] = tasks_in(cube).items()
+    wrong = (trials["correct"] < 1).transpose("face", *view_dims(cube), ...)
+    kinds = [trials["signal"], ~trials["signal"]] if "signal" in trials else [wrong]
+    mistakes = []
+    for kind in kinds:
+        badness = (-trials["margin"]).where(wrong & kind, -np.inf).transpose(*wrong.dims).values
+        badness = badness.reshape(len(badness), len(trained), -1)
+        badness[:, trained & ~trained.all()] = -np.inf
+        worst = badness.max((1, 2))
+        for face in np.argsort(-worst, kind="stable")[: count // len(kinds)]:
+            if worst[face] > -np.inf:
+                cell = badness[face].argmax()
+                index = map(int, (face, *np.unravel_index(cell, wrong.shape[1:])))
+                verdict = task.verdict(cube, dict(zip(map(str, wrong.dims), index, strict=True)))
+                mistakes.append(Mistake(int(cell // badness.shape[2]), verdict))
     return mistakes

@@ -1,18 +1,21 @@
 """Which charts a report shows, with their captions, for each choice of the swept values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import TypeVar
 
 import numpy as np
 import xarray as xr
+from matplotlib.figure import Figure
 
-from facesim.analysis import charts, identification
-from facesim.analysis.cells import is_yes_no, swept
-from facesim.analysis.chart import Chart
+from facesim.analysis import identification
 from facesim.analysis.measures import by_light, chance, measured
+from facesim.analysis.plots.curves import curves
+from facesim.analysis.plots.maps import heatmap, sphere
 from facesim.analysis.summary import Summary
+from facesim.cube.facts import swept, view_dims
 from facesim.report.slots import Place
 
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
@@ -20,77 +23,91 @@ _MOST_PANELS = 24  # of a figure that shows a whole sweep
 _RANKS = 10
 
 
+_RANGES = "95% bootstrap intervals over faces"
+_RATES = {"hit_rate": "targets", "false_alarm_rate": "distractors"}
+
+
 @dataclass(frozen=True, eq=False)
-class Figure:
+class ReportFigure:
     section: str
     stem: str  # of its file's name
     place: Place
-    chart: Chart
+    draw: Callable[[], Figure]
     caption: str
 
 
-def figures_of(summary: Summary, each_job: bool) -> Iterator[Figure]:
-    """Those of the whole sweep, then if asked those of each setting."""
-    cube, measure = summary.cube, summary.measure
-    settings = [dim for dim in swept(cube) if dim != "seed"]
-    overall, guess = summary.overall[measure], chance(cube)
-    tail = "_d_prime" * is_yes_no(cube) + "_trained" * summary.include_trained
-    ranges = "95% bootstrap intervals over faces"
+def figures_of(summary: Summary) -> Iterator[ReportFigure]:
+    """Those of the whole sweep, and those of each setting. None is drawn yet."""
+    trained = "_trained" if summary.include_trained else ""
+    tail = ("" if summary.measure == "accuracy" else f"_{summary.measure}") + trained
+    yield from _curves(summary, tail)
+    yield from _spheres(summary, tail)
+    for rate in summary.measures:
+        if rate in _RATES:
+            axis = next(iter(summary.along), None)
+            result = measured(summary.cube, rate, axis, summary.include_trained)
+            caption = f"How often each model said yes to {_RATES[rate]}, with {_RANGES}."
+            for place, part in _slices(result, _settings(summary.cube), result[rate]):
+                draw = partial(curves, part, rate, axis)
+                yield ReportFigure("curves", rate + trained, place, draw, caption)
+    if "accuracy" in summary.measures:
+        yield from _ranks_and_confusions(summary, tail)
+
+
+def _settings(cube: xr.Dataset) -> list[str]:
+    return [dim for dim in swept(cube) if dim != "seed"]
+
+
+def _curves(summary: Summary, tail: str) -> Iterator[ReportFigure]:
+    cube, measure, settings = summary.cube, summary.measure, _settings(summary.cube)
+    overall, guess = summary.overall[measure], chance(cube, measure)
     dotted = "" if guess is None else " The dotted line is chance."
+
+    def plot(result: xr.Dataset, axis: str | None) -> Callable[[], Figure]:
+        return partial(curves, result, measure, axis, chance=guess)
 
     if settings:
         longest = max(settings, key=lambda dim: cube.sizes[dim])
         if prod(cube.sizes[dim] for dim in settings if dim != longest) <= _MOST_PANELS:
-            chart = charts.curves(
-                _with_results(overall, measure, settings), measure, longest, chance=guess
-            )
-            caption = f"{summary.title}, with {ranges}.{dotted}"
-            yield Figure("sweep", f"sweep{tail}", {}, chart, caption)
+            draw = plot(_with_results(overall, measure, settings), longest)
+            caption = f"{summary.title}, with {_RANGES}.{dotted}"
+            yield ReportFigure("sweep", f"sweep{tail}", {}, draw, caption)
     along: dict[str | None, xr.Dataset] = dict(summary.along.items()) or {None: overall}
     for number, (axis, result) in enumerate(along.items()):
-        caption = f"{summary.heading(axis)}, with {ranges}.{dotted}"
-        stem = ("poses" if number else "curves") + tail
+        caption = f"{summary.heading(axis)}, with {_RANGES}.{dotted}"
+        stem = (f"{axis}s" if number else "curves") + tail
         if settings and axis and prod(cube.sizes[dim] for dim in settings) <= _MOST_PANELS:
-            chart = charts.curves(
-                _with_results(result, measure, settings), measure, axis, chance=guess
-            )
-            yield Figure("sweep", f"sweep_{stem}", {}, chart, caption)
-        for place, part in _slices(result, settings, result[measure]) if each_job else ():
-            yield Figure(
-                "curves", stem, place, charts.curves(part, measure, axis, chance=guess), caption
-            )
-    if not each_job:
-        return
+            draw = plot(_with_results(result, measure, settings), axis)
+            yield ReportFigure("sweep", f"sweep_{stem}", {}, draw, caption)
+        for place, part in _slices(result, settings, result[measure]):
+            yield ReportFigure("curves", stem, place, plot(part, axis), caption)
 
-    if cube.sizes.get("light", 1) > 1 and cube["azimuth"].notnull().any():
-        values, trained = by_light(cube, measure)
-        caption = (
-            "Each tile is a light, seen from the camera on an equal-area map: right of centre "
-            "lights the image's right. White dots mark the trained lights."
-        )
-        chosen = [dim for dim in (*swept(cube), "pose") if dim in values.dims]
-        for place, shown in _slices(values, chosen, values):
-            if shown["azimuth"].variable.where(shown.variable.notnull()).notnull().any():
-                marks = trained.isel(place, missing_dims="ignore")
-                chart = charts.sphere(*_trained_models(shown, marks))
-                yield Figure("sphere", f"sphere{tail}", place, chart, caption)
 
-    if is_yes_no(cube):
-        axis = next(iter(along))
-        for rate, what in ("hit_rate", "targets"), ("false_alarm_rate", "distractors"):
-            result = measured(cube, rate, axis, summary.include_trained)
-            caption = f"How often each model said yes to {what}, with {ranges}."
-            for place, part in _slices(result, settings, result[rate]):
-                chart = charts.curves(part, rate, axis)
-                yield Figure("curves", rate + tail.removeprefix("_d_prime"), place, chart, caption)
+def _spheres(summary: Summary, tail: str) -> Iterator[ReportFigure]:
+    cube = summary.cube
+    if cube.sizes.get("light", 1) == 1 or cube["azimuth"].isnull().all():
         return
-    options = {"include_trained": summary.include_trained}
+    values, trained = by_light(cube, summary.measure)
+    caption = (
+        "Each tile is a light, seen from the camera on an equal-area map: right of centre "
+        "lights the image's right. White dots mark the trained lights."
+    )
+    chosen = [d for d in (*swept(cube), *view_dims(cube)) if d in values.dims and d != "light"]
+    for place, shown in _slices(values, chosen, values):
+        if shown["azimuth"].variable.where(shown.variable.notnull()).notnull().any():
+            marks = trained.isel(place, missing_dims="ignore")
+            draw = partial(sphere, *_trained_models(shown, marks))
+            yield ReportFigure("sphere", f"sphere{tail}", place, draw, caption)
+
+
+def _ranks_and_confusions(summary: Summary, tail: str) -> Iterator[ReportFigure]:
+    cube, options = summary.cube, {"include_trained": summary.include_trained}
     faces = cube["correct"].variable.notnull().any(set(cube["correct"].dims) - {"face"}).sum()
     result = identification.cumulative_match(cube, None, min(_RANKS, int(faces)), **options)
-    caption = f"Cumulative match: how often the true face had this rank or better, with {ranges}."
-    for place, part in _slices(result, settings, result["accuracy"]):
-        chart = charts.curves(part, "accuracy", "top")
-        yield Figure("curves", f"cumulative_match{tail}", place, chart, caption)
+    caption = f"Cumulative match: how often the true face had this rank or better, with {_RANGES}."
+    for place, part in _slices(result, _settings(cube), result["accuracy"]):
+        draw = partial(curves, part, "accuracy", "top")
+        yield ReportFigure("curves", f"cumulative_match{tail}", place, draw, caption)
     rates = identification.confusion(cube, **options)
     caption = (
         f"Where each face's probes went, on the {'' if summary.include_trained else 'un'}trained "
@@ -102,8 +119,8 @@ def figures_of(summary: Summary, each_job: bool) -> Iterator[Figure]:
         matrix = matrix.isel(
             model=known.any((1, 2)), face=known.any((0, 2)), candidate=known.any((0, 1))
         )
-        chart = charts.heatmap(matrix, "candidate", "face")
-        yield Figure("confusion", f"confusion{tail}", place, chart, caption)
+        draw = partial(heatmap, matrix, "candidate", "face")
+        yield ReportFigure("confusion", f"confusion{tail}", place, draw, caption)
 
 
 def _with_results(result: xr.Dataset, measure: str, dims: list[str]) -> xr.Dataset:

@@ -12,10 +12,12 @@ import numpy as np
 import xarray as xr
 
 from facesim.analysis import labels
-from facesim.analysis.cells import is_yes_no, same_people
 from facesim.analysis.intervals import RESAMPLES
 from facesim.analysis.labels import listed
+from facesim.analysis.measures import answered
 from facesim.analysis.summary import Summary
+from facesim.cube.facts import same_people, view_dims
+from facesim.tasks.old_new import ran_old_new
 
 Node = Mapping[str, Any]
 _LONGEST_LIST = 12  # items of a setting that are spelt out
@@ -33,14 +35,30 @@ _KNOWS = {
 }
 
 
+def wording() -> dict[str, Any]:
+    """The phrases and references in all of data/*.toml."""
+    sources = sorted((files("facesim.report") / "data").iterdir(), key=str)
+    words: dict[str, Any] = {}
+    for source in sources:
+        _merge(words, tomllib.loads(source.read_text("utf-8")))
+    return words
+
+
+def _merge(words: dict[str, Any], more: Node) -> None:
+    for key, value in more.items():
+        if isinstance(value, dict):
+            _merge(words.setdefault(key, {}), value)
+        else:
+            words[key] = value
+
+
 class Methods:
     """`paragraph`, and the `references` that it cites. A sweep has a config for each job."""
 
     def __init__(
         self, cube: xr.Dataset, configs: Sequence[Node], summaries: Sequence[Summary]
     ) -> None:
-        source = files("facesim.report") / "data" / "methods.toml"
-        self._words = tomllib.loads(source.read_text("utf-8"))
+        self._words = wording()
         self._cube, self._configs = cube, configs
         self._cited: set[str] = set()
         sentences = [*self._stimuli(), *self._recognition(), *self._analysis(summaries)]
@@ -141,7 +159,7 @@ class Methods:
 
     def _analysis(self, summaries: Sequence[Summary]) -> Iterable[str]:
         cube = self._cube
-        if is_yes_no(cube):
+        if any("d_prime" in summary.measures for summary in summaries):
             yield (
                 "Sensitivity (d′) is from the pooled trials, with one yes and one no added, shared "
                 "between targets and distractors in proportion to their numbers."
@@ -209,10 +227,11 @@ class Methods:
 
 def design(cube: xr.Dataset) -> dict[str, str]:
     """How many studied faces, lights, poses and trained views a job has: "10", or "5 to 20"."""
-    results = [cube[n].variable.notnull() for n in ("correct", "hit") if n in cube]
-    ran = results[0].copy(data=np.any([result.values for result in results], 0))
+    ran = answered(cube)
+    if "target" in cube.variables:  # distractors are shown, but not studied
+        ran = ran & (cube.variables["target"] | ~ran_old_new(cube))
     trained = ran.any(["face", "model"]) & _shared_training(cube)
-    views = [dim for dim in ("pose", "light") if dim in ran.dims]
+    views = view_dims(cube)
     counts = {"trained": trained.sum(views)}
     for dim in ("face", *views):
         counts[f"{dim}s"] = ran.any([d for d in ("face", *views) if d != dim]).sum(dim)
@@ -230,7 +249,7 @@ def _shared_training(cube: xr.Dataset) -> xr.Variable:
     trained = cube["trained"].variable
     if "model" not in trained.dims:
         return trained
-    in_job = trained.any([dim for dim in ("pose", "light") if dim in trained.dims])
+    in_job = trained.any([dim for dim in view_dims(cube) if dim in trained.dims])
     return (trained | ~in_job).all("model") & trained.any("model")
 
 

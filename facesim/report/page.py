@@ -3,37 +3,33 @@
 import io
 import json
 import re
-from base64 import b64encode
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
-from facesim.analysis import charts, labels, style
-from facesim.analysis.cells import config_of, swept
-from facesim.analysis.chart import Chart
+from facesim.analysis import labels, style
+from facesim.analysis.plots.maps import sheet
 from facesim.analysis.summary import Summary, notes, summaries
-from facesim.cube.jobs import Job
-from facesim.files import atomic, write_text
+from facesim.cube.facts import config_of, swept, view_dims
+from facesim.cube.record import FIGURES, REPORT, JobRecord, folder_name
+from facesim.io.files import atomic, write_text
 from facesim.report.figures import figures_of
 from facesim.report.methods import Methods, design
-from facesim.report.pictures import Album, joined
+from facesim.report.pictures import PictureSet, joined
 from facesim.report.slots import Place, Slots
-from facesim.report.svg import svg_of
 from facesim.studies import study_of
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-REPORT = "report.html"
-FIGURES = "figures"
-_MOST_JOBS = 24  # of a study whose report draws each job unasked
+_MOST_DRAWN = 4  # choices of the selectors for which each figure is drawn unasked
 
 
 @dataclass(frozen=True)
@@ -45,9 +41,9 @@ class _Job:
 
 
 def write_report(cube: xr.Dataset, folder: Path, pdf: bool = False, each_job: bool = False) -> None:
-    """Writes the page, and its figures as SVG, and also as PDF if asked, which is much slower.
+    """Writes the page, and its figures as SVG, and also as PDF if asked.
 
-    A large packaged study has figures of its own, so `each_job` is drawn only if asked.
+    A figure that a large sweep has for each job is drawn for the first, or with `each_job` for all.
     """
     _Page(cube, folder, pdf, each_job).write()
 
@@ -58,13 +54,9 @@ class _Page:
         self.pdf = pdf or any(folder.glob(f"{FIGURES}/**/*.pdf"))  # old ones must not go stale
         self.jobs = _jobs(cube, folder)
         self.study = study_of(cube)
-        self.each_job = (
-            each_job
-            or not self.study
-            or len(self.jobs) <= _MOST_JOBS
-            or any(folder.glob(f"{FIGURES}/**/curves*.svg"))
-        )
-        chosen = [*swept(cube), *["pose"] * ("pose" in cube.dims and cube.sizes["light"] > 1)]
+        self.each_job, self.undrawn = each_job, False
+        others = [dim for dim in view_dims(cube) if dim != "light" and cube.sizes["light"] > 1]
+        chosen = [*swept(cube), *others]
         self.choices = {dim: [labels.short(dim, v) for v in cube[dim].values] for dim in chosen}
         self.first = next((job for job in self.jobs if job.done), self.jobs[0])
         self.slots = Slots(dict.fromkeys(chosen, 0) | dict(self.first.place))
@@ -97,7 +89,7 @@ class _Page:
             choices=self.choices,
             slots=self.slots,
             notes=notes(cube),
-            each_job=self.each_job,
+            each_job=not self.undrawn,
             methods=Methods(cube, [job.config for job in self.jobs if job.done], found),
             config=json.dumps(config, indent=2, ensure_ascii=False),
             versions=json.loads(cube.attrs.get("library_versions", "{}")),
@@ -123,34 +115,50 @@ class _Page:
                 self.slots.add("table", dict(zip(settings, indices, strict=True)), html)
 
     def _figures(self, summary: Summary) -> None:
-        for figure in figures_of(summary, self.each_job):
+        figures = list(figures_of(summary))
+        counts, seen = Counter(figure.stem for figure in figures), set()
+        for figure in figures:
             file = self._file(figure.stem, figure.place)
-            svg, name = self._saved(figure.chart, file), file.relative_to(self.folder).as_posix()
-            html = self.parts.figure(Markup(svg), figure.caption, name)
+            wanted = self.each_job or counts[figure.stem] <= _MOST_DRAWN or figure.stem not in seen
+            seen.add(figure.stem)
+            if wanted or file.exists():  # which must not go stale
+                html = self._shown(figure.draw(), figure.caption, file)
+            else:
+                html, self.undrawn = self.parts.undrawn(figure.stem), True
             self.slots.add(figure.section, figure.place, html)
 
-    def _saved(self, chart: Chart, file: Path) -> str:
-        write_text(file, svg := svg_of(chart))
+    def _shown(self, figure: Figure, caption: str, file: Path) -> Any:
+        """Saves a figure, and gives its HTML, in which each model's parts carry its name."""
+
+        def owner(mark: re.Match[str]) -> str:
+            return Markup('data-model="{}"').format(bytes.fromhex(mark[1]).decode())
+
+        svg = self._saved(figure, file)
+        svg = re.sub(rf'(?<=<g )id="{style.MODEL_MARK}(\w+)"', owner, svg[svg.index("<svg") :])
+        return self.parts.figure(Markup(svg), caption, file.relative_to(self.folder).as_posix())
+
+    def _saved(self, figure: Figure, file: Path) -> str:
+        file.parent.mkdir(parents=True, exist_ok=True)
         if self.pdf:
-            from facesim.analysis.drawing import draw
+            _save(figure, file.with_suffix(".pdf"))
+        return _save(figure, file).decode()
 
-            _save(draw(chart), file.with_suffix(".pdf"))
-        return svg
-
-    def _sheet(self, stem: str, place: Place, album: Album, rows: dict[str, list[bytes]]) -> None:
+    def _sheet(
+        self, stem: str, place: Place, album: PictureSet, rows: dict[str, list[bytes]]
+    ) -> None:
         views = [
             view["name"].replace("\n", ", ") + "*" * view["trained"]
             for view in album.index["views"]
         ]
-        chart = charts.sheet(joined(list(rows.values())), views, list(rows))
-        self._saved(chart, self._file(stem, place))
+        figure = sheet(joined(list(rows.values())), views, list(rows))
+        self._saved(figure, self._file(stem, place))
 
     def _pictures(self) -> None:
         """What each job kept, and a gallery of the normalizers where those are swept."""
         compared = [dim for dim in swept(self.cube) if dim.partition("_")[0] == "normalizer"]
-        galleries: dict[tuple[tuple[str, int], ...], list[tuple[str, Album]]] = {}
+        galleries: dict[tuple[tuple[str, int], ...], list[tuple[str, PictureSet]]] = {}
         for job in self.jobs:
-            if not job.done or not (album := Album.load(job.folder)):
+            if not job.done or not (album := PictureSet.load(job.folder)):
                 continue
             source = partial(self._source, album, job.place)
             for name in "stimuli", "failures", "learnt":
@@ -173,30 +181,20 @@ class _Page:
             if not number:
                 self._sheet("normalizers", place, first, rows)
 
-    def _source(self, album: Album, place: Place, number: int) -> Markup:
+    def _source(self, album: PictureSet, place: Place, number: int) -> Markup:
         return self.slots.source(album.files[number], place)
 
     def _study(self) -> None:
         if table := getattr(self.study, "table", None):
             self.slots.add("study", {}, Markup("<pre>{}</pre>").format(table(self.cube)))
         for stem, figure in getattr(self.study, "figures", lambda cube: {})(self.cube).items():
-            file = self._file(stem, {})
-            svg = _save(figure, file)
-            if self.pdf:
-                _save(figure, file.with_suffix(".pdf"))
-            image = Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">')
-            image = image.format(stem, b64encode(svg).decode())
-            self.slots.add("study", {}, self.parts.figure(image, "", f"{FIGURES}/{file.name}"))
+            self.slots.add("study", {}, self._shown(figure, "", self._file(stem, {})))
 
     def _file(self, stem: str, place: Place) -> Path:
-        """Where a figure's SVG goes. Indices keep apart the labels that differ only in symbols."""
-        folder = self.folder / FIGURES
-        if place:
-            words = ",".join(f"{dim}={self.choices[dim][index]}" for dim, index in place.items())
-            words = re.sub(r"[^\w=,+-]+", "_", words, flags=re.ASCII)[:60]
-            folder /= f"{'-'.join(map(str, place.values()))}_{words}"
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder / f"{stem}.svg"
+        """Where a figure's SVG goes."""
+        chosen = {dim: self.choices[dim][index] for dim, index in place.items()}
+        inner = folder_name("-".join(map(str, place.values())), chosen) if place else ""
+        return self.folder / FIGURES / inner / f"{stem}.svg"
 
 
 def _jobs(cube: xr.Dataset, folder: Path) -> list[_Job]:
@@ -206,18 +204,20 @@ def _jobs(cube: xr.Dataset, folder: Path) -> list[_Job]:
     places = {dim: cube[dim].values.tolist() for dim in dims}
     jobs = []
     for stored in json.loads(cube.attrs["jobs"]):
-        job = msgspec.convert(stored, Job)
+        job = msgspec.convert(stored, JobRecord)
         place = {dim: places[dim].index(job.labels[dim]) for dim in dims}
         jobs.append(_Job(place, job.config, job.folder(folder), not stored["error"]))
     return jobs
 
 
-def _save(figure: "Figure", file: Path) -> bytes:
-    from matplotlib import rc_context
-
+def _save(figure: Figure, file: Path) -> bytes:
     content = io.BytesIO()
-    with rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
-        figure.savefig(content, format=file.suffix[1:])
+    # Text stays editable; journals refuse Type 3 fonts; and the same figure gives the same bytes.
+    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "facesim"}):
+        unsigned = (
+            dict.fromkeys(("Creator", "Date", "Format", "Type")) if file.suffix == ".svg" else {}
+        )
+        figure.savefig(content, format=file.suffix[1:], metadata=unsigned)
     with atomic(file) as draft:
         draft.write_bytes(content.getvalue())
     return content.getvalue()

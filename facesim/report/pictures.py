@@ -11,11 +11,10 @@ from zipfile import BadZipFile
 import numpy as np
 from PIL import Image, WebPImagePlugin  # noqa: F401  Else Pillow imports all its plug-ins.
 
+from facesim.compute.arrays import Array
+from facesim.cube.record import EXAMPLES
 from facesim.errors import InputError
-from facesim.files import atomic
-from facesim.renderers.scene import Array
-
-EXHIBITS = "exhibits.npz"
+from facesim.io.files import atomic
 
 
 def joined(rows: Sequence[Sequence[bytes]]) -> Array:
@@ -26,7 +25,7 @@ def joined(rows: Sequence[Sequence[bytes]]) -> Array:
 
 
 @dataclass
-class Album:
+class PictureSet:
     """WebP files, and an index of plain data that refers to them by number."""
 
     index: dict[str, Any] = field(default_factory=dict)
@@ -45,13 +44,13 @@ class Album:
     def save(self, folder: Path) -> None:
         data = np.frombuffer(b"".join(self.files), np.uint8)
         index = np.frombuffer(json.dumps(self.index).encode(), np.uint8)
-        with atomic(folder / EXHIBITS) as draft:
+        with atomic(folder / EXAMPLES) as draft:
             np.savez(draft, index=index, data=data, ends=np.cumsum([len(f) for f in self.files]))
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
-        """None if the folder has no exhibits, as when only a cube was copied."""
-        if not (file := folder / EXHIBITS).exists():
+        """None if the folder has no such file, as when only a cube was copied."""
+        if not (file := folder / EXAMPLES).exists():
             return None
         try:
             with file.open("rb") as opened, np.load(opened) as stored:

@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError, suggest
 from facesim.images.base import ImageSet
 from facesim.lights.base import MAX_LIGHTS
 from facesim.lights.geometry import Direction
-from facesim.poses import Pose
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
 from facesim.splits.base import Selection
+from facesim.views.poses import Pose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,17 +93,17 @@ class AlsoTrain:
     random: Annotated[int, Meta(ge=0, le=MAX_LIGHTS, description="more, drawn from the seed")] = 0
 
     def extend(self, trained: Array, images: ImageSet) -> Array:
-        """(P, L) bool → the same with these lights added, in the trained poses."""
+        """(V,) bool → the same with these lights added, wherever any light is trained."""
         listed = images.lights.among(self.directions, "also_train")
-        free = _shared_lights(images) & ~listed & ~trained.any(0)
+        free = _shared_lights(images) & ~listed & ~images.views.any_by_light(trained)
         added = listed | _draw(images, free, self.random, "also_train.random")
-        return np.asarray(trained | added & trained.any(1, keepdims=True))
+        grid = images.views.grid(trained)
+        return images.views.flat(grid | added & grid.any(-1, keepdims=True))
 
 
 def _shared_lights(images: ImageSet) -> Array:
     """(L,) bool: the lights under which every face has an image."""
-    by_light = images.present.reshape(len(images.faces), len(images.poses), -1)
-    return np.asarray(by_light.any(1).all(0))
+    return np.asarray(images.views.any_by_light(images.present).all(0))
 
 
 def _draw(images: ImageSet, allowed: Array, count: int, key: str) -> Array:

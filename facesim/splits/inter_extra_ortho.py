@@ -11,13 +11,13 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.images.base import ImageSet
 from facesim.lights.base import Lights
 from facesim.lights.geometry import Direction, canonical
-from facesim.poses import STUDIED_YAWS, Poses, in_swings
-from facesim.renderers.scene import Array
 from facesim.splits.base import Selection
+from facesim.views.poses import STUDIED_YAWS, Poses, in_swings
 
 TRAINED, OTHER = "trained", "other"
 _KEY = "split=inter_extra_ortho"

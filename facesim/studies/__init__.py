@@ -14,7 +14,7 @@ from types import ModuleType
 
 import xarray as xr
 
-from facesim.analysis.cells import config_of
+from facesim.cube.facts import config_of
 
 
 def study_of(cube: xr.Dataset) -> ModuleType | None:

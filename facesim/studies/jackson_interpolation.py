@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from facesim.analysis import labels
-from facesim.analysis.intervals import estimate
+from facesim.analysis.intervals import mean_of
 from facesim.analysis.measures import headline, measured
 from facesim.splits.inter_extra_ortho import TRAINED
 from facesim.studies.presenting import curves, joined, tabulated
@@ -77,7 +77,7 @@ def contrasts(cube: xr.Dataset) -> xr.Dataset:
     means = {name: gap.where(group).mean("light") for name, group in groups.items()}
     pairs = ("inter", "extra"), ("inter", "ortho"), ("ortho", "extra"), ("below", "above")
     paired = xr.Dataset({f"{a} − {b}": means[a] - means[b] for a, b in pairs})
-    return estimate(cube, paired.to_dataarray("contrast", SEPARATION), include_trained=True)
+    return mean_of(cube, paired.to_dataarray("contrast", SEPARATION), include_trained=True)
 
 
 def table(cube: xr.Dataset) -> str:

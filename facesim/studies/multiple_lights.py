@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from facesim.analysis.cells import config_of
 from facesim.analysis.measures import chance, headline, measured
+from facesim.cube.facts import config_of
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:

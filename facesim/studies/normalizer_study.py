@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels, style
-from facesim.analysis.cells import config_of
+from facesim.cube.facts import config_of, pooled_dims
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 EXPERIMENTS = ("normalizer_study",)
 
 _TESTED = [1, 2, 3, 4]
-_POOLED = ("face", "light", "pose", "seed")
 _KINDS = {"all": "trained images included", "untrained": "untrained subsets only"}
 
 
@@ -28,7 +27,7 @@ def rates(cube: xr.Dataset) -> xr.Dataset:
     tested = xr.DataArray(_TESTED, coords={"test_subset": _TESTED})
     correct = cube["correct"].reset_coords(drop=True).where(cube["subset"] == tested)
     both = xr.Dataset({"all": correct, "untrained": correct.where(~cube["trained"])})
-    return both.mean([dim for dim in _POOLED if dim in both.dims]).reset_coords(drop=True)
+    return both.mean(pooled_dims(cube)).reset_coords(drop=True)
 
 
 def means(cube: xr.Dataset) -> xr.Dataset:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import xarray as xr
 
-from facesim.analysis import charts, labels
+from facesim.analysis import labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,10 +47,11 @@ def curves(
     chance: float | None = None,
 ) -> dict[str, "Figure"]:
     """One figure by its file stem, or none if there is nothing to draw or too much."""
-    from facesim.analysis.drawing import draw
+    from facesim.analysis.plots import curves as drawing
+    from facesim.analysis.plots.panels import MOST_PANELS
 
     values = result[measure]
     panels = values.size // max(values.sizes.get(x, 1) * values.sizes.get(hue, 1), 1)
-    if not values.notnull().any() or panels > charts.MOST_PANELS:
+    if not values.notnull().any() or panels > MOST_PANELS:
         return {}
-    return {stem: draw(charts.curves(result, measure, x, hue, chance))}
+    return {stem: drawing.curves(result, measure, x, hue, chance)}

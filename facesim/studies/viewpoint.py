@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from facesim.analysis import labels, style
-from facesim.analysis.cells import named, same_people
+from facesim.analysis import labels
 from facesim.analysis.measures import answered, chance, headline, measured
+from facesim.analysis.trials import named
+from facesim.cube.facts import same_people
 from facesim.errors import InputError
+from facesim.studies import presenting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,8 +20,6 @@ EXPERIMENTS = ("viewpoint",)
 
 CONDITIONS = ("inter", "extra", "ortho up", "ortho down")
 _SHARED = (15.0, 45.0)  # the least and greatest rotation that every condition has
-_COLUMNS = 3
-_MOST_PANELS = 24
 
 
 def curves(cube: xr.Dataset, measure: str | None = None) -> xr.Dataset:
@@ -85,34 +85,12 @@ def table(cube: xr.Dataset) -> str:
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
-    panels = _panels(cube) if _has_design(cube) else {}
-    if not 0 < len(panels) <= _MOST_PANELS:
+    if not _has_design(cube):
         return {}
-    measure, columns = headline(cube), min(len(panels), _COLUMNS)
-    factor, guess = labels.factor(measure), chance(cube)
-    figure, grid = style.subplots(-(-len(panels) // columns), columns, sharey=True)
-    for axes, (name, panel) in zip(grid.flat, panels.items(), strict=False):
-        for condition in _conditions(panel):
-            line = factor * panel[[measure, "low", "high"]].sel(condition=condition)
-            angles, look = line["rotation"], style.look(CONDITIONS.index(condition))
-            axes.plot(angles, line[measure], label=condition, **look.line)
-            axes.fill_between(angles, line["low"], line["high"], color=look.color, alpha=0.12, lw=0)
-        if guess is not None:
-            axes.axhline(factor * guess, color=style.INK, linewidth=0.6, linestyle=":")
-        axes.set_xticks(panel["rotation"].values)
-        axes.set_title(style.literal(name), fontsize=style.FONT_SIZE)
-    for axes in grid.flat[len(panels) :]:
-        axes.remove()
-    figure.supxlabel("Rotation from the frontal view (°)", fontsize=style.FONT_SIZE)
-    figure.supylabel(labels.title(measure), fontsize=style.FONT_SIZE)
-    figure.legend(
-        handles=grid[0, 0].get_legend_handles_labels()[0],
-        loc="outside upper center",
-        ncols=len(CONDITIONS),
-        frameon=False,
-        fontsize=style.FONT_SIZE,
-    )
-    return {"viewpoint": figure}
+    result, measure = curves(cube), headline(cube)
+    if "model" in result.dims:
+        result = result.isel(model=result["probes"].any(set(result.dims) - {"model"}).values)
+    return presenting.curves("viewpoint", result, measure, "rotation", "condition", chance(cube))
 
 
 def _contrast_table(cube: xr.Dataset) -> str:
@@ -146,7 +124,7 @@ def _has_seeds(cube: xr.Dataset) -> bool:
 def _has_design(cube: xr.Dataset) -> bool:
     if "pose" not in cube.dims or "condition" not in cube.coords:
         return False
-    tested = cube["condition"].isin(CONDITIONS).variable & answered(cube).variable
+    tested = cube["condition"].isin(CONDITIONS).variable & answered(cube)
     return "pose" in cube["condition"].dims and bool(tested.any())
 
 

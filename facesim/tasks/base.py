@@ -1,20 +1,62 @@
-"""What a task is."""
+"""What a task is: how it tests the models, what that costs, and how its results are read."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
 
 import xarray as xr
 
-from facesim.tasks.panel import Panel
+from facesim.tasks.examiner import Examiner
+
+
+@dataclass(frozen=True)
+class ResultSize:
+    """What a task keeps for each view and model."""
+
+    cells: int
+    scores: int  # further float32 numbers
+    advice: str = "lower faces.count, or use fewer lights"  # how to keep less
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A trial that went wrong, in the report's terms."""
+
+    shown: str  # the face in the probe
+    studied: dict[str, str]  # the faces to show beside the probe, by their role
+    words: str
 
 
 class Task(Protocol):
-    """It may also have `fewest_studied`, if it needs more than 2 faces to study."""
+    name: ClassVar[str]
+    variables: ClassVar[tuple[str, ...]]  # of the cube, which hold its answers
+    measures: ClassVar[tuple[str, ...]]  # names in analysis.trials.MEASURES; the headline first
+    answers: ClassVar[tuple[str, ...]]  # the words for no and yes; none if a face is the answer
 
     @property
     def distractors(self) -> int:
         """How many faces beyond `faces.count` it needs. They come last, and are never studied."""
         ...
 
-    def evaluate(self, panel: Panel) -> xr.Dataset:
+    @property
+    def fewest_studied(self) -> int: ...
+
+    def size(self, studied: int) -> ResultSize: ...
+
+    def evaluate(self, examiner: Examiner) -> xr.Dataset:
         """The cube's variables over (face, view, model[, candidate]), with `face` labelled."""
+        ...
+
+    @staticmethod
+    def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
+        """The columns of the trial table, over a cube's cells; None if it lacks the variables.
+
+        `correct` (0–1) is NaN wherever this task has no trial, as in another task's jobs of a
+        sweep. `margin` is how far the answer was on the right side. A yes/no task adds `signal`
+        (the right answer is yes) and `evidence`.
+        """
+        ...
+
+    @staticmethod
+    def verdict(cube: xr.Dataset, at: dict[str, int]) -> Verdict:
+        """For the wrong trial at these indices of one model's cube."""
         ...

@@ -13,15 +13,16 @@ evidence there is, so they are left as they are.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+import xarray as xr
 from msgspec import Meta
 
-from facesim.models.base import Model
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.models.base import Model, declared
+from facesim.tasks.examiner import Examiner
 from facesim.tasks.identify import TOLERANCE
-from facesim.tasks.panel import Panel
 
 # A mismatched pair is two faces, and a spread needs two more.
 _FEWEST_STUDIED = {"relative": 4, "raw": 2}
@@ -43,13 +44,16 @@ class YesNo:
         Meta(description="relative: in SDs above the other studied faces, but for a log posterior"),
     ] = "relative"
 
+    variables: ClassVar[tuple[str, ...]] = ("hit", "false_alarm", "evidence")
+    measures: ClassVar[tuple[str, ...]] = ("d_prime", "hit_rate", "false_alarm_rate", "auc")
+
     @property
     def fewest_studied(self) -> int:
         return _FEWEST_STUDIED[self.evidence]
 
-    def targets(self, panel: Panel) -> int:
+    def targets(self, examiner: Examiner) -> int:
         """How many faces are studied. They come first."""
-        return len(panel.images.faces) - self.distractors
+        return len(examiner.images.faces) - self.distractors
 
     def weigh(self, model: Model, scores: Array, any_face: bool = False) -> Array:
         """(..., F) scores → (..., F) float32 evidence that the probe is each studied face.
@@ -57,21 +61,21 @@ class YesNo:
         With `any_face`, the (...) evidence that it is one of them.
         """
         evidence = above_the_others(scores) if self._rescales(model) else scores
-        if any_face and getattr(model, "log_posterior", False):
+        if any_face and declared(model).log_posterior:
             with np.errstate(invalid="ignore"):  # the NaN of a missing image
                 return np.asarray(np.logaddexp.reduce(evidence, -1))
         return evidence.max(-1) if any_face else evidence
 
-    def weigh_all(self, panel: Panel, scores: Array, any_face: bool = False) -> Array:
+    def weigh_all(self, examiner: Examiner, scores: Array, any_face: bool = False) -> Array:
         """`weigh` for (faces, views, M, F) scores."""
-        models = enumerate(panel.models.values())
+        models = enumerate(examiner.models.values())
         return np.stack([self.weigh(model, scores[:, :, k], any_face) for k, model in models], 2)
 
     def _rescales(self, model: Model) -> bool:
-        return self.evidence == "relative" and not getattr(model, "log_posterior", False)
+        return self.evidence == "relative" and not declared(model).log_posterior
 
     def mismatches(
-        self, panel: Panel, faces: Sequence[int], scores: Array, any_face: bool = False
+        self, examiner: Examiner, faces: Sequence[int], scores: Array, any_face: bool = False
     ) -> list[Array]:
         """Per model, the evidence that a batch's training images are other faces.
 
@@ -82,21 +86,23 @@ class YesNo:
         return [
             self.weigh(model, np.take_along_axis(scores[:, views, k], others, -1), any_face)
             for k, (model, views) in enumerate(
-                zip(panel.models.values(), panel.trained_views, strict=True)
+                zip(examiner.models.values(), examiner.trained_views, strict=True)
             )
         ]
 
-    def criteria(self, panel: Panel, batches: list[list[Array]], any_face: bool = False) -> Array:
+    def criteria(
+        self, examiner: Examiner, batches: list[list[Array]], any_face: bool = False
+    ) -> Array:
         """(M,) float32 criteria, from each batch's `mismatches`."""
         criteria = []
-        for model, *parts in zip(panel.models.values(), *batches, strict=True):
+        for model, *parts in zip(examiner.models.values(), *batches, strict=True):
             noise = np.concatenate(parts, axis=None)
             noise = noise[~np.isnan(noise)]
             # Weibull's positions are those at which a new draw passes at the stated rate.
             level = 1 - self.false_alarm_rate
             criterion = np.quantile(noise, level, method="weibull") if noise.size else np.nan
             if self._rescales(model):
-                criterion = _with_one_more_face(float(criterion), self.targets(panel), any_face)
+                criterion = _with_one_more_face(float(criterion), self.targets(examiner), any_face)
             criteria.append(criterion)
         return np.array(criteria, np.float32)
 
@@ -128,3 +134,13 @@ def above_the_others(scores: Array) -> Array:
 def says_yes(evidence: Array, criterion: Array) -> Array:
     """1 above the criterion, 0 at or below it, and NaN where there is no evidence."""
     return np.where(np.isnan(evidence), np.nan, evidence > criterion)
+
+
+def yes_no_trials(
+    evidence: xr.Variable, signal: xr.Variable, criterion: xr.Variable
+) -> dict[str, xr.Variable]:
+    """The columns of the trial table, with a trial wherever there is evidence."""
+    lead = evidence.astype(float) - criterion
+    correct = ((lead > 0) == signal).astype(float).where(lead.notnull())
+    margin = lead.where(signal, -lead)
+    return {"correct": correct, "margin": margin, "signal": signal, "evidence": evidence}

@@ -1,14 +1,15 @@
 """Identification: which of the studied faces is this?"""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
-from facesim.renderers.scene import Array
-from facesim.tasks.panel import Panel
+from facesim.compute.arrays import Array
+from facesim.tasks.base import ResultSize, Verdict
+from facesim.tasks.examiner import Examiner
 
 TIE = "(tie)"  # in `predicted`, when several faces share the best score
 TOLERANCE = 2e-6  # relative; scores this close differ only by float32 rounding
@@ -22,23 +23,47 @@ class Identify:
         Meta(description=f"keep `score`, which grows as faces²; null: up to {_MOST_KEPT} faces"),
     ] = None
 
+    name: ClassVar[str] = "identify"
+    variables: ClassVar[tuple[str, ...]] = ("correct", "true_rank", "margin", "predicted")
+    measures: ClassVar[tuple[str, ...]] = ("accuracy",)
+    answers: ClassVar[tuple[str, ...]] = ()
     distractors = 0
+    fewest_studied = 2
+
+    def size(self, studied: int) -> ResultSize:
+        if self.keeps_scores(studied) and studied > 12:  # the scores then outweigh the rest
+            return ResultSize(studied, studied**2, "set task.scores=false")
+        return ResultSize(studied, studied**2 if self.keeps_scores(studied) else 0)
 
     def keeps_scores(self, faces: int) -> bool:
         return faces <= _MOST_KEPT if self.scores is None else self.scores
 
-    def evaluate(self, panel: Panel) -> xr.Dataset:
-        names = np.array(panel.images.faces)
+    def evaluate(self, examiner: Examiner) -> xr.Dataset:
+        names = np.array(examiner.images.faces)
         faces = range(len(names))
         keep = self.keeps_scores(len(names))
         parts = []
-        for batch, scores in panel.probe(panel.study(faces), faces):
+        for batch, scores in examiner.probe(examiner.study(faces), faces):
             part = outcomes(scores, np.asarray(batch), names)
             if keep:
                 part["score"] = ("face", "view", "model", "candidate"), scores
             parts.append(part)
         cube = xr.concat(parts, "face").assign_coords(face=names)
         return cube.assign_coords(candidate=names) if keep else cube
+
+    @staticmethod
+    def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
+        found = {name: cube.variables[name] for name in ("correct", "margin") if name in cube}
+        return found if "correct" in found else None
+
+    @staticmethod
+    def verdict(cube: xr.Dataset, at: dict[str, int]) -> Verdict:
+        trial = cube.isel(at)
+        true, chosen = trial["face"].item(), trial["predicted"].item()
+        if chosen == TIE:
+            return Verdict(true, {"true": true}, "a tie")
+        words = f"true face ranked {trial['true_rank'].item():g}"
+        return Verdict(true, {"true": true, "chosen": chosen}, words)
 
 
 def outcomes(scores: Array, truth: Array, names: Array) -> xr.Dataset:

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh
+from facesim.compute.arrays import Array
+from facesim.renderers.scene import Camera, Lighting, Mesh
 
 
 @dataclass(frozen=True)

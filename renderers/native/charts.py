@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
 
 # Moves each lamp by a millionth, off the symmetric places where a test could go either way.
 _NUDGE = np.array([0.83, 0.57, 0.0, 0.0]) * 1e-6

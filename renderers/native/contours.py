@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from facesim.renderers.jit import F, U, exact_kernel, kernel, row
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, U, exact_kernel, kernel, row
 
 GROUP = 16  # lamps whose contours are sought together, one bit each
 

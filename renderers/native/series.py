@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from facesim.renderers import threads
+from facesim.compute import threads
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, kernel
 from facesim.renderers.gbuffer import rasterize
-from facesim.renderers.jit import F, kernel
 from facesim.renderers.native import contours, shading, shadows
 from facesim.renderers.native.charts import charts_for
-from facesim.renderers.scene import LUMINANCE, Array, Camera, Lighting, Mesh
+from facesim.renderers.scene import LUMINANCE, Camera, Lighting, Mesh
 from facesim.renderers.surface import arrays, edges_of, refuse_inside
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from facesim.renderers.jit import F, U, kernel
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, U, kernel
 
 
 @kernel

@@ -10,8 +10,8 @@ volumes, done per sample in the coordinates of `charts`.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from facesim.renderers.jit import F, Scalar, U, kernel, larger, smaller
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, Scalar, U, kernel, larger, smaller
 
 _BLOCK = 1024  # samples handled together, in the fastest cache
 _LANES = 8  # runs are padded to whole vectors

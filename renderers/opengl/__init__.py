@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh, SceneError
+from facesim.compute.arrays import Array
+from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
 
 if TYPE_CHECKING:
     from facesim.renderers.opengl.passes import Passes

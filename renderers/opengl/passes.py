@@ -14,8 +14,9 @@ import pyrender
 from OpenGL import GL
 from pyrender.shader_program import ShaderProgramCache
 
+from facesim.compute.arrays import Array
 from facesim.renderers.external import develop
-from facesim.renderers.scene import Array, Camera, Lighting, Mesh
+from facesim.renderers.scene import Camera, Lighting, Mesh
 from facesim.renderers.surface import vertex_normals
 
 

@@ -6,7 +6,8 @@ import xarray as xr
 from sklearn.metrics import roc_auc_score
 
 from facesim import InputError
-from facesim.analysis.detection import d_prime, detection
+from facesim.analysis.measures import detection
+from facesim.analysis.trials import d_prime
 
 
 def same_different(evidence):
@@ -51,7 +52,7 @@ def test_rates_and_auc_by_condition_match_scikit_learn():
 def test_a_sweep_keeps_its_keys_and_pools_its_seeds():
     cube = same_different(np.random.default_rng(0).normal(size=(4, 3, 2)))
     cube = cube.expand_dims(seed=[0, 1], split=["b", "a"])
-    result = detection(cube.assign_attrs(swept=json.dumps(["seed", "split"])), trained=True)
+    result = detection(cube.assign_attrs(swept=json.dumps(["seed", "split"])), include_trained=True)
     assert result.target_trials.to_series().to_dict() == {"b": 24, "a": 24}
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from skimage.color import rgb2lab
 
-from facesim.analysis import sphere, style
+from facesim.analysis import style
+from facesim.analysis.plots import projection as sphere
+from facesim.analysis.plots.panels import Axis, colors_of
 from facesim.lights.harvard import Harvard
 
 
@@ -15,7 +17,8 @@ def test_any_two_of_21_looks_differ_in_two_ways():
 
 @pytest.mark.parametrize("ramp", [style.ACCURACY, style.DENSITY])
 def test_ramps_can_be_read_by_lightness_alone(ramp):
-    steps = np.diff(rgb2lab(style.shades(ramp, np.linspace(0, 1, 12)))[:, 0])
+    shades = colors_of(Axis("", (0, 1), {}), ramp).to_rgba(np.linspace(0, 1, 12))
+    steps = np.diff(rgb2lab(shades[:, :3])[:, 0])
     assert (steps > 1).all() or (steps < -1).all()
 
 

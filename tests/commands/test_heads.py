@@ -5,7 +5,7 @@ import trimesh
 
 from facesim.cli import main
 from facesim.faces.builtin import Builtin
-from facesim.srgb import linear_from_srgb
+from facesim.io.srgb import linear_from_srgb
 
 
 def test_another_library_reads_back_the_same_head(tmp_path):

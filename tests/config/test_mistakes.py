@@ -46,7 +46,7 @@ from facesim.cli import main
 )
 def test_a_mistake_is_named_before_any_work(arguments, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("facesim.sweeps.work.Worker.do", lambda *_: pytest.fail("work began"))
+    monkeypatch.setattr("facesim.jobs.launch.run_job", lambda *_: pytest.fail("work began"))
     assert main(["run", *arguments.split()]) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert message in line

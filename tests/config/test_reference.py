@@ -5,10 +5,11 @@ import re
 import pytest
 
 from facesim.config.compose import Composer
+from facesim.config.general import General
 from facesim.config.reference import groups, keys_of, keys_of_option
 from facesim.database.settings import Export
 from facesim.errors import InputError
-from facesim.settings import General, settings_from, settings_of
+from facesim.jobs.settings import settings_from, settings_of
 from tools import write_reference
 
 OPTIONS = [(group, name) for group, files in groups().items() for name in files]

@@ -10,7 +10,7 @@ from made_up_cubes import made_up
 
 from facesim.cube import store
 from facesim.cube.gather import gather
-from facesim.cube.jobs import Job, Record
+from facesim.cube.record import JobRecord, Record
 
 SWEPT = {"split": ["a", "a far longer näme"], "camera_noise": [0.5, 0.0, 2.0]}
 MODELS = ("m", "a longer model", "李")
@@ -28,7 +28,7 @@ def random_job(random):
 def test_each_job_is_found_whole_at_its_labels_and_nothing_else_is(seed, tmp_path):
     random = np.random.default_rng(seed)
     points = [dict(zip(SWEPT, values, strict=True)) for values in product(*SWEPT.values())]
-    jobs = [Job.numbered(index, len(points), point, {}) for index, point in enumerate(points)]
+    jobs = [JobRecord(str(index), point, {}) for index, point in enumerate(points)]
     done = random.permutation(len(jobs))[: random.integers(1, len(jobs) + 1)]
     cubes = {jobs[index].name: random_job(random) for index in done}
     cube = gather(Record(None, jobs), cubes, {})

@@ -148,7 +148,7 @@ def test_an_interrupted_database_resumes_to_the_same_files(tmp_path, monkeypatch
     with pytest.raises(facesim.InputError, match="unfinished"):
         facesim.render("faces=photos", f"faces.path={folder}")
     assert main(["render", *TINY, "camera.size=32", f"out={folder}"]) == 2
-    assert "another camera.size (24)" in capsys.readouterr().err
+    assert "(camera.size=24, not" in capsys.readouterr().err
     render(folder, *TINY, "jobs=1")
     assert written.count("f000") == 2
     assert contents(folder) == contents(tmp_path / "whole")

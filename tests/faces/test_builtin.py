@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import trimesh
 
-from facesim.camera import EYES, CameraSettings
 from facesim.faces.builtin import ASSET, Builtin, builtin_model, mean_head
 from facesim.faces.landmarks import NAMES
 from facesim.renderers.native import Native
 from facesim.renderers.scene import LUMINANCE, Camera, Lighting
+from facesim.views.camera import EYES, CameraSettings
 
 # Mean and SD in mm over 2,000 heads of ICT-FaceKit.
 REAL = {

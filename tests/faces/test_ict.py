@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.faces import ict
 from facesim.faces.landmarks import NAMES
-from facesim.faces.transfer import transferred_landmarks
+from facesim.faces.morphable import ict
+from facesim.faces.morphable.transfer import transferred_landmarks
 
 
 def test_it_runs_with_only_a_path(ict_path):

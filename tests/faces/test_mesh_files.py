@@ -12,11 +12,11 @@ from shapes import joined, plane, sphere
 
 import facesim
 from facesim.faces.builtin import Builtin
-from facesim.faces.export import write_head
 from facesim.faces.meshes import Meshes, loading, parts
+from facesim.faces.meshes.export import write_head
 from facesim.faces.meshes.placing import place
+from facesim.faces.meshes.polygons import triangulated
 from facesim.faces.meshes.reading import read_mesh
-from facesim.faces.polygons import triangulated
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting, Mesh
 from facesim.renderers.surface import vertex_normals

@@ -12,18 +12,18 @@ from scipy.spatial.transform import Rotation
 from shapes import plane, sphere
 
 import facesim
-from facesim.camera import EYES
 from facesim.cli import main
 from facesim.faces.builtin import Builtin
-from facesim.faces.export import write_head
 from facesim.faces.meshes import Meshes
+from facesim.faces.meshes.export import write_head
 from facesim.faces.meshes.placing import place
 from facesim.faces.meshes.reading import read_mesh
-from facesim.faces.wavefront import read_wavefront
+from facesim.faces.meshes.wavefront import read_wavefront
+from facesim.io.srgb import linear_from_srgb, srgb_from_linear
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting
 from facesim.renderers.surface import vertex_normals
-from facesim.srgb import linear_from_srgb, srgb_from_linear
+from facesim.views.camera import EYES
 
 VIEW = "lights=list", "lights.directions=[[0,0],[60,30]]", "camera.size=64", "camera.color=true"
 Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -217,9 +217,9 @@ PLY_FACE = f"element face 1\nproperty list uchar int vertex_indices\n{PLY_BODY}3
         ({"a.obj": ""}, r"a\.obj.*no triangles"),
         ({"a.obj": SQUARE}, r"a\.obj.*no triangles"),
         ({"a.obj": SQUARE.replace("v 50 50", "v nan 50") + QUAD}, r"a\.obj.*NaN"),
-        ({"a.obj": SQUARE.replace("v 50 50", "v 50,5 50") + QUAD}, r"a\.obj.*NaN"),
+        ({"a.obj": SQUARE.replace("v 50 50", "v 50,5 50") + QUAD}, r"a\.obj.*50,5"),
         ({"a.obj": SQUARE + "f 1 2 9\n"}, r"a\.obj.*does not exist"),
-        ({"a.obj": SQUARE + QUAD + "f 1 2"}, r"a\.obj.*line 10"),
+        ({"a.obj": SQUARE + QUAD + "f 1 2"}, r"a\.obj.*face '1 2'"),
         ({"a.ply": PLY.format("") + PLY_BODY}, r"a\.ply.*no triangles"),
         ({"a.ply": PLY.format("comment TextureFile t.png\n") + PLY_FACE}, r"a\.ply.*t\.png"),
         ({"a.glb": "junk"}, r"a\.glb"),

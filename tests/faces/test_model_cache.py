@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facesim.faces.model_cache import parsed_once
+from facesim.faces.morphable.model_cache import parsed_once
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from facesim import InputError
-from facesim.faces.basel import Basel
 from facesim.faces.builtin import Builtin, builtin_model
-from facesim.faces.gnm import Gnm
 from facesim.faces.landmarks import NAMES
+from facesim.faces.morphable.basel import Basel
+from facesim.faces.morphable.gnm import Gnm
 from facesim.seeds import stream
 
 HEAD = Builtin(align="none", albedo=1, distinctiveness=0.5).heads(-1).mesh(0)

@@ -7,9 +7,9 @@ from PIL import Image
 
 import facesim
 from facesim import InputError
-from facesim.camera import EYES, CameraSettings
-from facesim.faces.photos import Photos
-from facesim.faces.pictures import read_picture
+from facesim.faces.photos.source import Photos
+from facesim.io.pictures import read_picture
+from facesim.views.camera import EYES, CameraSettings
 
 HEADER = "file,face,azimuth,elevation"
 ROWS = [

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
 from facesim import InputError
-from facesim.faces.pictures import picture_size, read_picture
+from facesim.io.pictures import picture_size, read_picture
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 FORMATS = [(".png", "u1"), (".png", "u2"), (".tif", "u1"), (".tif", "u2"), (".tif", "f4")]

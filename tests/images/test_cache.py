@@ -9,9 +9,9 @@ import pytest
 from facesim.cli import main
 from facesim.images import rendered
 from facesim.images.cache import RenderCache
-from facesim.images.digest import code_digest, digest
+from facesim.io.digest import code_digest, digest
+from facesim.jobs.settings import settings_from
 from facesim.renderers.scene import Mesh
-from facesim.settings import settings_from
 
 IMAGES = np.random.default_rng(0).random((5, 8, 8), np.float32)
 ALL = np.arange(5)

@@ -11,9 +11,9 @@ from facesim.lights.harvard import Harvard
 from facesim.lights.listed import Lamp, Listed
 from facesim.lights.sphere import Sphere
 from facesim.lights.yaleb import YaleB
-from facesim.poses import camera_from_head
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera
+from facesim.views.poses import camera_from_head
 
 SMALL = "faces.count=1", "camera.size=24"
 

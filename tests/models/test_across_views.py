@@ -8,17 +8,17 @@ from scipy.linalg import polar
 from scipy.ndimage import map_coordinates
 
 from facesim.errors import CannotTrain
-from facesim.models.active_appearance import ActiveAppearance
-from facesim.models.alignment import Alignment
+from facesim.jobs.settings import settings_from
 from facesim.models.base import Training
-from facesim.models.feature_matching import FeatureMatching, Features, orthogonal_factor
-from facesim.models.key_views import in_mm, key_views
 from facesim.models.knowledge import KNOWLEDGE, Provenance
-from facesim.models.linear_combination import LinearCombination
-from facesim.models.projection_search import LEVELS
-from facesim.models.sampling import Detail
-from facesim.poses import camera_from_head
-from facesim.settings import settings_from
+from facesim.models.viewpoint.active_appearance import ActiveAppearance
+from facesim.models.viewpoint.alignment import Alignment
+from facesim.models.viewpoint.feature_matching import FeatureMatching, Features, orthogonal_factor
+from facesim.models.viewpoint.key_views import in_mm, key_views
+from facesim.models.viewpoint.linear_combination import LinearCombination
+from facesim.models.viewpoint.projection_search import LEVELS
+from facesim.models.viewpoint.sampling import Detail
+from facesim.views.poses import camera_from_head
 
 POSES = [[0, 0, 0], [60, 0, 0], [-5, 0, 0], [5, 0, 0], [25, 0, 0], [-25, 0, 0], [0, 25, 0]]
 INTER, EXTRA, ORTHO = 4, 5, 6

@@ -4,8 +4,8 @@ from scipy.ndimage import correlate
 
 import facesim
 from facesim.lights.geometry import spiral
-from facesim.models.prior.lamps import LAMPS, LightMeter, towards
-from facesim.models.prior.patches import agreement, look_alikes
+from facesim.models.lighting.prior.lamps import LAMPS, LightMeter, towards
+from facesim.models.lighting.prior.patches import agreement, look_alikes
 
 SMALL = ("camera.size=32", "cache=false", "models.class_prior.heads=8")
 GREY = (*SMALL, "faces.albedo=0.7", "camera.noise=0.02", "faces.count=8")

@@ -8,17 +8,17 @@ from scipy.optimize import nnls
 
 import facesim
 from facesim.lights.geometry import spiral, unit_vectors
-from facesim.models.cone import Cone
-from facesim.models.cone_cast import ConeCast
-from facesim.models.correlation import Correlation
-from facesim.models.eigenfaces import Eigenfaces
-from facesim.models.fisherfaces import Fisherfaces
-from facesim.models.gradient_angle import GradientAngle
-from facesim.models.harmonics import Harmonics
-from facesim.models.linear import pixels, unit_pixels
-from facesim.models.nine_points import NinePoints
-from facesim.models.stereo.registration import Registration
-from facesim.models.subspace import Subspace, span
+from facesim.models.image.correlation import Correlation
+from facesim.models.image.eigenfaces import Eigenfaces
+from facesim.models.image.fisherfaces import Fisherfaces
+from facesim.models.image.gradient_angle import GradientAngle
+from facesim.models.lighting.cone import Cone
+from facesim.models.lighting.cone_cast import ConeCast
+from facesim.models.lighting.harmonics import Harmonics
+from facesim.models.lighting.nine_points import NinePoints
+from facesim.models.lighting.stereo.registration import Registration
+from facesim.models.lighting.subspace import Subspace, span
+from facesim.models.numerics.linear import pixels, unit_pixels
 
 FIELDS = [surface(seed, relief=2)[1] for seed in range(3)]
 PROBES = np.concatenate([images(field, spiral(5, 90)) for field in FIELDS])

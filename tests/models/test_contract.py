@@ -7,9 +7,9 @@ import pytest
 from user_models import write_onnx
 
 from facesim.config.compose import options
+from facesim.jobs.settings import settings_from
 from facesim.models.base import Training
 from facesim.models.knowledge import KNOWLEDGE, Provenance
-from facesim.settings import settings_from
 
 FACES = 6
 TRAINED = [[0, 0], [25, 0], [-25, 5], [0, 25], [5, -25], [20, 20]]

@@ -3,10 +3,10 @@ import pytest
 from scipy.ndimage import gaussian_filter, zoom
 
 import facesim
-from facesim.camera import CameraSettings
 from facesim.errors import CannotTrain
 from facesim.models.base import Training
-from facesim.models.elastic_patches import ElasticPatches
+from facesim.models.image.elastic_patches import ElasticPatches
+from facesim.views.camera import CameraSettings
 
 SKINS = 1 + gaussian_filter(np.random.default_rng(0).normal(size=(4, 132, 132)), (0, 1, 1))
 

@@ -7,13 +7,13 @@ from scipy.signal import fftconvolve
 from skimage.filters import gabor_kernel
 
 import facesim
-from facesim.camera import CameraSettings
 from facesim.errors import CannotTrain
 from facesim.models.base import Training
-from facesim.models.edges import Edges
-from facesim.models.gabor_jets import GaborJets
-from facesim.models.linear import standardized
-from facesim.models.rbf import RBF
+from facesim.models.image.edges import Edges
+from facesim.models.image.gabor_jets import GaborJets
+from facesim.models.numerics.linear import standardized
+from facesim.models.viewpoint.rbf import RBF
+from facesim.views.camera import CameraSettings
 
 CAMERA = CameraSettings(size=48)
 IMAGES = np.random.default_rng(0).random((12, 48, 48), np.float32) * CAMERA.mask

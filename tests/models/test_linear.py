@@ -5,12 +5,12 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from facesim.lights.geometry import spiral
-from facesim.models.correlation import Correlation
-from facesim.models.eigen import leading_vectors
-from facesim.models.eigenfaces import Eigenfaces
-from facesim.models.fisherfaces import Fisherfaces
-from facesim.models.linear import first_copies, pixels, standardized
-from facesim.models.subspace import Subspace
+from facesim.models.image.correlation import Correlation
+from facesim.models.image.eigenfaces import Eigenfaces
+from facesim.models.image.fisherfaces import Fisherfaces
+from facesim.models.lighting.subspace import Subspace
+from facesim.models.numerics.eigen import leading_vectors
+from facesim.models.numerics.linear import first_copies, pixels, standardized
 
 FIELDS = [surface(seed)[1] for seed in range(5)]
 PROBES = np.concatenate([images(field, spiral(4, 80)) for field in FIELDS])

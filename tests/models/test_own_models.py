@@ -8,16 +8,16 @@ import pytest
 from user_models import write_onnx
 
 import facesim
-from facesim.camera import CameraSettings
 from facesim.errors import CannotTrain, InputError
+from facesim.io.srgb import srgb_from_linear
 from facesim.models.base import Training
-from facesim.models.classifier import Classifier
-from facesim.models.correlation import Correlation
-from facesim.models.embedding import Embedding
-from facesim.models.linear import standardized
-from facesim.models.onnx_network import OnnxNetwork
+from facesim.models.external.classifier import Classifier
+from facesim.models.external.embedding import Embedding
+from facesim.models.external.onnx_network import OnnxNetwork
+from facesim.models.image.correlation import Correlation
+from facesim.models.numerics.linear import standardized
 from facesim.models.trial import try_model
-from facesim.srgb import srgb_from_linear
+from facesim.views.camera import CameraSettings
 
 CAMERA = CameraSettings(size=12, aperture="none")
 IMAGES = np.random.default_rng(0).random((17, 12, 12), np.float32)

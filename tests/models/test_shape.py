@@ -5,10 +5,10 @@ from lambertian import CAMERA, X, Y, images, surface, training
 from facesim.faces.builtin import mean_head
 from facesim.lights.geometry import spiral, unit_vectors
 from facesim.models.base import Training
-from facesim.models.cone import Cone
-from facesim.models.harmonics import Harmonics
-from facesim.models.stereo.integrability import dome_frame
-from facesim.models.stereo.shape import Shape
+from facesim.models.lighting.cone import Cone
+from facesim.models.lighting.harmonics import Harmonics
+from facesim.models.lighting.stereo.integrability import dome_frame
+from facesim.models.lighting.stereo.shape import Shape
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Lighting
 from facesim.renderers.truth import surface_maps
@@ -54,9 +54,11 @@ def test_a_wrong_integrable_frame_gives_way_to_the_dome(monkeypatch):
     depth, field = surface(0)
     factors = Cone().factorize(training([field]))[0]
     right = np.linalg.lstsq(factors.field.T, field[:, MASK].T)[0].T
-    monkeypatch.setattr("facesim.models.stereo.shape.integrable_frame", lambda *_: right[[1, 2, 0]])
+    monkeypatch.setattr(
+        "facesim.models.lighting.stereo.shape.integrable_frame", lambda *_: right[[1, 2, 0]]
+    )
     assert bas_relief(Shape.of(factors).depth, depth)[1] < 0.15
-    monkeypatch.setattr("facesim.models.stereo.shape._MOST_LOST", np.inf)
+    monkeypatch.setattr("facesim.models.lighting.stereo.shape._MOST_LOST", np.inf)
     assert bas_relief(Shape.of(factors).depth, depth)[1] > 0.5
 
 

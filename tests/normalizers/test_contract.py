@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.camera import CameraSettings
+from facesim.compute import threads
 from facesim.config.compose import options
 from facesim.errors import InputError
-from facesim.renderers import threads
-from facesim.settings import settings_from
+from facesim.jobs.settings import settings_from
+from facesim.views.camera import CameraSettings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

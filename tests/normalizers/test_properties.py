@@ -6,7 +6,6 @@ import pytest
 from scipy import ndimage, stats
 from skimage.exposure import match_histograms
 
-from facesim.camera import CameraSettings
 from facesim.normalizers import local, point, ratios, regression, retinex
 from facesim.normalizers.clahe import Clahe
 from facesim.normalizers.diffusion import AnisotropicDiffusion, IsotropicDiffusion
@@ -16,6 +15,7 @@ from facesim.normalizers.gross_brajovic import GrossBrajovic
 from facesim.normalizers.lattice import Lattice
 from facesim.normalizers.self_quotient import SelfQuotient
 from facesim.normalizers.tan_triggs import TanTriggs
+from facesim.views.camera import CameraSettings
 
 SIZE = 48
 OVAL, WHOLE = CameraSettings(size=SIZE).mask, np.ones((SIZE, SIZE), bool)

@@ -7,11 +7,11 @@ import xarray as xr
 from sklearn.metrics import roc_auc_score
 
 import facesim
-from facesim.analysis.detection import detection
+from facesim.analysis.measures import detection
 from facesim.cli import main
 from facesim.cube import store
+from facesim.io.tables import read_table
 from facesim.psychophysics import compare, simulate
-from facesim.tables import read_table
 from facesim.tasks.identify import outcomes
 
 MODELS = "correlation", "eigenfaces_drop3", "fisherfaces"
@@ -90,7 +90,7 @@ def test_a_noiseless_copy_gives_the_cubes_own_d_prime(cubes):
     cube = cubes["same_different"]
     result = compare(cube, simulate(cube, "correlation", 2, noise=0, lapses=0), by="condition")
     curve = result.curves.query("observer == 'simulated observers' and measure == 'd_prime'")
-    own = detection(cube, "condition", trained=True).d_prime
+    own = detection(cube, "condition", include_trained=True).d_prime
     np.testing.assert_allclose(
         curve["mean"], own.sel(model="correlation", condition=list(curve.level))
     )

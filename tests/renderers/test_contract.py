@@ -10,9 +10,9 @@ import pytest
 from scipy.ndimage import maximum_filter, minimum_filter
 from shapes import box, joined, pixel_centres, plane, sphere
 
+from facesim.compute import threads
 from facesim.faces.builtin import Builtin
 from facesim.lights.geometry import unit_vectors
-from facesim.renderers import threads
 from facesim.renderers.native import Native
 from facesim.renderers.opengl import Pyrender
 from facesim.renderers.pathtracer import Mitsuba

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-HEADER = "from facesim.renderers.jit import kernel\n"
+HEADER = "from facesim.compute.jit import kernel\n"
 PROGRAM = "from outer import twice; print(twice(), sum(twice.stats.cache_hits.values()))"
 
 

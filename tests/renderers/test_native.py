@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from shapes import box, joined, pixel_centres, plane, sphere
 
 from facesim.faces.builtin import Builtin
-from facesim.faces.ict import Ict
+from facesim.faces.morphable.ict import Ict
 from facesim.lights.geometry import spiral, unit_vectors
 from facesim.renderers.gbuffer import rasterize
 from facesim.renderers.native import Native

@@ -3,6 +3,7 @@ import xarray as xr
 from made_up_cubes import made_up
 
 from facesim.report.failures import Mistake, worst_mistakes
+from facesim.tasks.base import Verdict
 
 TRAINED = np.arange(6) == 0
 
@@ -14,9 +15,9 @@ def test_the_worst_mistakes_are_the_lowest_margins_on_untrained_views():
     scores[2, 4, 0, 0], scores[3, 5], scores[0, 1] = 5, 0, np.nan
     cube = made_up(faces=4, models=["m"], scores=scores).sel(model="m")
     assert worst_mistakes(cube, TRAINED, 4) == [
-        Mistake("f002", 4, {"true": "f002", "chosen": "f000"}, "true face ranked 2"),
-        Mistake("f001", 3, {"true": "f001", "chosen": "f002"}, "true face ranked 2"),
-        Mistake("f003", 5, {"true": "f003"}, "a tie"),
+        Mistake(4, Verdict("f002", {"true": "f002", "chosen": "f000"}, "true face ranked 2")),
+        Mistake(3, Verdict("f001", {"true": "f001", "chosen": "f002"}, "true face ranked 2")),
+        Mistake(5, Verdict("f003", {"true": "f003"}, "a tie")),
     ]
 
 
@@ -28,6 +29,6 @@ def test_a_yes_no_task_has_misses_and_false_alarms():
         {"face": ["a", "b"], "candidate": ["(target)", "x", "y"]},
     )
     assert worst_mistakes(cube, TRAINED, 4) == [
-        Mistake("a", 3, {"studied": "a"}, "missed"),
-        Mistake("y", 2, {"taken for": "b"}, "false alarm"),
+        Mistake(3, Verdict("a", {"studied": "a"}, "missed")),
+        Mistake(2, Verdict("y", {"taken for": "b"}, "false alarm")),
     ]

@@ -7,10 +7,11 @@ import yaml
 from made_up_cubes import joined, made_up
 
 from facesim.analysis.summary import summaries
+from facesim.config.compose import Composer
+from facesim.jobs.plan import plan_of
+from facesim.jobs.settings import settings_from
 from facesim.models.knowledge import KNOWLEDGE
 from facesim.report.methods import _KNOWS, Methods
-from facesim.settings import settings_from
-from facesim.sweeps.plan import plan_of
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_it_says_which_lights_were_trained_and_which_model_had_more(config):
     assert (
         "default training views: [azimuth, elevation] of [[0, 0]]." in described(config).paragraph
     )
-    configs = [job.job.config for job in plan_of(["experiment=jackson"]).jobs]
+    configs = [job.record.config for job in plan_of(["experiment=jackson"], Composer()).jobs]
     cube = made_up(models=list(configs[0]["models"])).assign_coords(yaw=0, pitch=0, roll=0)
     more = cube.trained | ((cube.model == "cone") & (cube.azimuth == 30))
     cube = joined("experiment", {"jackson_3": cube.assign_coords(trained=more.variable)})

@@ -17,8 +17,9 @@ from PIL import Image
 import facesim
 from facesim.analysis import style
 from facesim.cli import main
+from facesim.cube.record import EXAMPLES
 from facesim.report import page
-from facesim.report.pictures import EXHIBITS, Album
+from facesim.report.pictures import PictureSet
 
 SMALL = ("camera.size=24", "camera.samples=1", "faces.count=4", "jobs=1")
 NAMES = ("<b>", "</script><script>document.title='ran'</script>", "$a^$ & {{7*7}}")
@@ -83,13 +84,13 @@ def test_selectors_show_the_chosen_job_and_model(sweep, tmp_path):
             totals: all("#results .total").map((cell) => cell.textContent),
             stimuli: all("#stimuli img").map((image) => image.src),
             gallery: all("#normalizers th.name").map((cell) => cell.textContent),
-            rings: all("#sphere circle").length,
+            rings: all("#sphere [data-model=correlation] use[style*='fill: #ffffff']").length,
             faded: [...new Set(all(".other").map((element) => element.dataset.model))],
             blank: all("img:not([src])").length,
         };""")  # fmt: skip
     cube = facesim.open(sweep).sel(split="single_extreme", normalizer="log", model="correlation")
     assert shown["totals"] == [f"{100 * cube.correct.where(~cube.trained).mean().item():.1f}"]
-    album = Album.load(next(sweep.glob("jobs/*single_extreme*log*seed=1")))
+    album = PictureSet.load(next(sweep.glob("jobs/*single_extreme*log*seed=1")))
     first = album.files[album.index["stimuli"]["f000"][0]]
     assert shown["stimuli"][0].endswith(b64encode(first).decode())
     assert shown["gallery"] == ["none", "log"]
@@ -108,10 +109,10 @@ def test_names_stay_text(photographs, tmp_path):
 
 def test_the_page_is_one_offline_file_and_every_figure_is_sound_svg(sweep):
     html = (sweep / "report.html").read_text("utf-8")
-    assert not re.search(r'(src|href)="(?!data:|#)|@import|url\(', html)
+    assert not re.search(r'(src|href)="(?!data:|#)|@import|url\((?!#)', html)
     assert "subspace was not trained with normalizer=log" in html
     files = list(sweep.glob("figures/**/*.svg"))
-    assert sum(file.name == "confusion.svg" for file in files) == 8
+    assert sum(file.name == "confusion.svg" for file in files) == 1
     assert sum(file.name == "curves.svg" for file in files) == 4
     for file in files:
         assert not re.search(r'[ M"]-?(nan|inf)\b', file.read_text("utf-8"))
@@ -122,23 +123,22 @@ def test_a_drawn_curve_passes_through_its_numbers(tmp_path):
     cube = made_up().assign_coords(yaw=0, pitch=0, roll=0)
     page.write_report(cube, tmp_path)
     svg = ElementTree.parse(tmp_path / "figures" / "curves.svg")
-    ticks = {
-        t.text: float(t.get("y")) - 3 for t in svg.iterfind(f".//{SVG}text[@text-anchor='end']")
-    }
-    line = svg.find(f".//{SVG}g[@data-model='poor']/{SVG}path").get("d")
-    heights = np.array(line[1:].split(), float)[1::2]
+    rules = svg.findall(f".//{SVG}g[@id='LineCollection_1']/{SVG}path")
+    ticks = {"0": float(rules[0].get("d").split()[2]), "100": float(rules[-1].get("d").split()[2])}
+    line = svg.findall(f".//{SVG}g[@id='model-{b'poor'.hex()}']/{SVG}path")[-1]
+    heights = np.array(line.get("d").split()[2::3], float)
     expected = cube.correct.sel(model="poor").mean("face")[1:]
     np.testing.assert_allclose(
         (heights - ticks["0"]) / (ticks["100"] - ticks["0"]), expected, atol=2e-3
     )
 
 
-def test_the_command_writes_the_same_page_without_rendering_or_matplotlib(photographs):
+def test_the_command_writes_the_same_page_without_rendering(photographs):
     before = (photographs / "report.html").read_bytes()
     (photographs / "report.html").unlink()
     script = (
         "import sys; from facesim.cli import main; main(['report', sys.argv[1]]); "
-        "assert not {'matplotlib', 'numba'} & set(sys.modules)"
+        "assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, photographs], check=True)
     assert (photographs / "report.html").read_bytes() == before
@@ -155,10 +155,10 @@ def test_damaged_exhibits_are_named_and_missing_ones_are_done_without(
     photographs, tmp_path, capsys
 ):
     shutil.copy(photographs / "cube.nc", tmp_path)
-    (tmp_path / EXHIBITS).write_bytes((photographs / EXHIBITS).read_bytes()[:500])
+    (tmp_path / EXAMPLES).write_bytes((photographs / EXAMPLES).read_bytes()[:500])
     assert main(["report", str(tmp_path)]) == 2
-    assert EXHIBITS in capsys.readouterr().err
-    (tmp_path / EXHIBITS).unlink()
+    assert EXAMPLES in capsys.readouterr().err
+    (tmp_path / EXAMPLES).unlink()
     assert not main(["report", str(tmp_path)])
     assert 'id="stimuli"' not in (tmp_path / "report.html").read_text("utf-8")
 
@@ -188,14 +188,14 @@ def test_a_study_adds_its_table_and_figures(tmp_path, monkeypatch):
     assert (tmp_path / "figures" / "own.svg").exists()
 
 
-def test_a_large_study_draws_each_job_only_if_asked(sweep, tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "study_of", lambda cube: SimpleNamespace())
-    monkeypatch.setattr(page, "_MOST_JOBS", 7)
+def test_a_large_sweep_draws_its_first_job_and_the_rest_if_asked(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "_MOST_DRAWN", 1)
+    monkeypatch.setattr(page, "_save", lambda figure, file: file.touch() or b"<svg/>")
     shutil.copy(sweep / "cube.nc", tmp_path)
-    for flags, drawn in ([], 0), (["--each-job"], 4):
+    for flags, drawn in ([], 1), (["--each-job"], 4):
         assert not main(["report", str(tmp_path), *flags])
         assert len(list(tmp_path.glob("figures/*/curves.svg"))) == drawn
-        assert ("--each-job" in (tmp_path / "report.html").read_text("utf-8")) == (not drawn)
+        assert ("--each-job" in (tmp_path / "report.html").read_text("utf-8")) == (drawn == 1)
 
 
 @pytest.mark.parametrize(

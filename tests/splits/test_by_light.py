@@ -3,14 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facesim.camera import CameraSettings
 from facesim.cube.coordinates import training_coordinates
 from facesim.faces.base import Heads
 from facesim.images.rendered import Rendered
+from facesim.jobs.settings import settings_from
 from facesim.lights import listed
-from facesim.poses import poses_at
-from facesim.settings import settings_from
 from facesim.splits.by_light import AlsoTrain, Listed, Own, Random
+from facesim.views.camera import CameraSettings
+from facesim.views.poses import poses_at
+from facesim.views.table import Views
 
 seeded = settings(max_examples=40, deadline=None, derandomize=True)
 directions = st.lists(
@@ -22,7 +23,7 @@ def under(angles, seed=0):
     """An image set with no pixels to look at."""
     lights = listed.Listed(directions=tuple(angles)).lights(seed)
     heads = Heads(("a", "b"), None, aligned=True)
-    return Rendered.of(heads, poses_at(np.zeros(3)), lights, CameraSettings(), None, seed)
+    return Rendered.of(heads, Views.of(poses_at(np.zeros(3)), lights), CameraSettings(), None, seed)
 
 
 def chosen(split, images):
@@ -66,9 +67,9 @@ def test_a_split_does_not_depend_on_the_order_of_the_lights(angles, seed, data):
 @given(directions, st.data())
 def test_extra_lights_are_added_to_the_split(angles, data):
     images, extra = under(angles), data.draw(st.integers(0, len(angles) - 2))
-    trained = np.arange(len(angles))[None] == 0
+    trained = np.arange(len(angles)) == 0
     extended = AlsoTrain((angles[1],), extra).extend(trained, images)
-    assert extended[0, :2].all()
+    assert extended[:2].all()
     assert extended.sum() == 2 + extra
 
 
@@ -77,7 +78,7 @@ def test_extra_lights_are_added_to_the_split(angles, data):
 def test_distances_are_to_the_nearest_trained_light(angles, data):
     count, lights = data.draw(st.integers(1, len(angles))), under(angles).lights
     trained = np.arange(len(angles)) < count
-    found = training_coordinates(trained[None, None], None, lights)
+    found = training_coordinates(trained[None], None, under(angles).views)
     vectors = lights.lighting.directions
     chord = np.linalg.norm(vectors[:, None] - vectors[:count], axis=2).min(1)
     np.testing.assert_allclose(found["distance"], np.degrees(2 * np.arcsin(chord / 2)), atol=1e-3)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.settings import settings_from
+from facesim.jobs.settings import settings_from
 
 SPLIT = "split=inter_extra_ortho"
 VIEWS = "poses=inter_extra_ortho"

@@ -5,18 +5,18 @@ import pytest
 import xarray as xr
 
 import facesim
-from facesim.analysis.detection import detection
-from facesim.camera import CameraSettings
+from facesim.analysis.measures import detection
 from facesim.faces.base import Photographs
 from facesim.images.photographed import Photographed
+from facesim.jobs.settings import settings_from
 from facesim.lights.base import lights_at
-from facesim.models.correlation import Correlation
-from facesim.poses import poses_at
-from facesim.settings import settings_from
+from facesim.models.image.correlation import Correlation
 from facesim.tasks.evidence import above_the_others
+from facesim.tasks.examiner import Examiner
 from facesim.tasks.old_new import OldNew
-from facesim.tasks.panel import Panel
 from facesim.tasks.same_different import SameDifferent
+from facesim.views.camera import CameraSettings
+from facesim.views.poses import poses_at
 
 NORMALIZER = settings_from([]).normalizer
 TASKS = pytest.mark.parametrize("task", [SameDifferent(), OldNew()])
@@ -42,7 +42,7 @@ def evaluate(task, pixels, model=None):
         lambda face, pose, light: pixels[face, light],
     )
     models, trained = {"m": model or Correlation()}, np.array([[True, False, False, False]])
-    return task.evaluate(Panel(Photographed.of(source, 0), NORMALIZER, models, trained))
+    return task.evaluate(Examiner(Photographed.of(source, 0), NORMALIZER, models, trained))
 
 
 def test_evidence_is_the_lead_over_the_other_faces_in_their_sds():

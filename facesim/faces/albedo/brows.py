@@ -4,11 +4,11 @@ from math import exp
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.albedo import chart
 from facesim.faces.albedo.brush import Layer, hairs
 from facesim.faces.albedo.masks import SIDES, Marks, Patch
 from facesim.faces.albedo.traits import HAIRS, Traits
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
 
 _HIGHEST = 22.0  # mm above the eyes; some models put their brow landmarks well above the hair

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 
 _ZEROS, _ONES = np.zeros(3), np.ones(3)
 

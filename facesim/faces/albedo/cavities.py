@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.albedo.masks import step
-from facesim.renderers.scene import Array, Mesh
+from facesim.renderers.scene import Mesh
 from facesim.renderers.surface import vertex_normals
 
 

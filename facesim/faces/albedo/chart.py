@@ -10,7 +10,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from facesim.renderers.scene import Array, Mesh
+from facesim.compute.arrays import Array
+from facesim.renderers.scene import Mesh
 
 WIDTH, SKIN_ROWS, EYE_ROWS = 640, 480, 64
 EYE_COLUMNS, EYE_TEXEL = 128, 0.23  # mm

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.albedo.brush import Layer
 from facesim.faces.albedo.chart import EYE_COLUMNS, EYE_ROWS, EYE_TEXEL, SKIN_ROWS
 from facesim.faces.albedo.masks import bump, noise, step
 from facesim.faces.albedo.traits import Ramp, Traits, melanin
-from facesim.renderers.scene import Array
 
 IRIS, PUPIL = 6.0, 1.9  # radii, mm
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.albedo import chart
 from facesim.faces.albedo.brush import Layer, enlarge
 from facesim.faces.albedo.traits import COARSE
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
 
 Marks = Mapping[str, Array]

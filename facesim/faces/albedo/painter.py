@@ -4,12 +4,12 @@ from math import exp
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.albedo import chart, masks
 from facesim.faces.albedo.brows import Brow
 from facesim.faces.albedo.brush import Layer, enlarge, spots
 from facesim.faces.albedo.eyes import Eyes
 from facesim.faces.albedo.traits import COARSE, SPOTS, Ramp, Traits, decode, melanin, skin_colour
-from facesim.renderers.scene import Array
 from facesim.seeds import stream
 
 # How much a unit of each pigment lowers log red, green and blue.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.albedo.chart import SKIN_ROWS, WIDTH
-from facesim.faces.people import AGES, AVERAGE, Person
-from facesim.renderers.scene import LUMINANCE, Array
-from facesim.srgb import linear_from_srgb
+from facesim.faces.morphable.people import AGES, AVERAGE, Person
+from facesim.io.srgb import linear_from_srgb
+from facesim.renderers.scene import LUMINANCE
 
 COARSE = SKIN_ROWS // 4, WIDTH // 4  # the grid of the skin's broad colours
 BLOTCHES = SKIN_ROWS // 22, WIDTH // 22

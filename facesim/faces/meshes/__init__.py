@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from facesim.errors import InputError
 from facesim.faces.base import Albedo, Align, FileCount, Heads, Location, first
-from facesim.files import existing
+from facesim.io.files import existing
 
 Axis = Literal["+x", "-x", "+y", "-y", "+z", "-z", "x", "y", "z"]
 Units = Literal["mm", "cm", "in", "dm", "m"] | Annotated[float, Meta(ge=1e-6, le=1e6)]
@@ -54,7 +54,7 @@ class Meshes:
         crease = (180 if aligned else _CREASE) if self.crease is None else self.crease
         stated = self.units, self.up, self.forward
         loader = Loader([found[label] for label in labels], self.albedo, crease, stated, aligned)
-        return Heads(labels, loader, aligned)
+        return Heads(labels, loader, aligned, sampled=False, digest=loader.digest)
 
 
 def _mesh_files(place: Path) -> dict[str, Path]:

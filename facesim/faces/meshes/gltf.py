@@ -11,10 +11,10 @@ import trimesh
 from trimesh.exchange.gltf import load_glb, load_gltf
 from trimesh.scene.transforms import SceneGraph
 
+from facesim.compute.arrays import Array
 from facesim.faces.meshes.parts import Part, plain
 from facesim.faces.meshes.textures import beside, paint_of
-from facesim.faces.morphable import PLAIN_SKIN
-from facesim.renderers.scene import Array
+from facesim.faces.morphable.model import PLAIN_SKIN
 
 _UNREAD = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_texture_transform"}
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from facesim.compute import threads
 from facesim.faces.meshes.creases import creased
 from facesim.faces.meshes.placing import Placement, place
 from facesim.faces.meshes.reading import read_mesh, require_companions
-from facesim.faces.morphable import PLAIN_SKIN
-from facesim.renderers import threads
+from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.io.digest import digest
 from facesim.renderers.scene import Mesh
 
 _KEPT_BYTES = 2**30  # of meshes and textures; the files beyond it are read again when needed
@@ -37,6 +38,7 @@ class Loader:
         """`stated` is the units, up and forward."""
         self._files, self._albedo, self._crease = files, albedo, crease
         self._kept: dict[int, Mesh] = {}
+        self._digests = [""] * len(files)
         for file in files:
             require_companions(file, albedo)
         colorless: set[Path] = set()
@@ -47,6 +49,7 @@ class Loader:
         def survey(index: int) -> Placement:
             nonlocal room
             mesh = read_mesh(files[index], albedo)
+            self._digests[index] = digest(mesh)
             placement = place(mesh, files[index], *stated, aligned=aligned)
             if mesh.texture is None and (mesh.albedo == np.float32(PLAIN_SKIN)).all():
                 colorless.add(files[index])
@@ -82,6 +85,10 @@ class Loader:
         if index in self._kept:
             return self._kept[index]
         return self._finished(read_mesh(self._files[index], self._albedo), self._placements[index])
+
+    def digest(self) -> str:
+        """Of the meshes as read, so of their textures and landmarks too, wherever those lie."""
+        return digest(self._digests)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker on another machine reads the files itself."""

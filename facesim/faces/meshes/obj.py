@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.meshes.parts import Part, is_blank, plain
 from facesim.faces.meshes.textures import beside, paint_of
-from facesim.faces.morphable import PLAIN_SKIN
-from facesim.faces.pictures import read_picture
-from facesim.faces.wavefront import read_wavefront
-from facesim.renderers.scene import Array
-from facesim.srgb import linear_from_srgb
+from facesim.faces.meshes.wavefront import read_wavefront
+from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.io.pictures import read_picture
+from facesim.io.srgb import linear_from_srgb
 
 _UNASSIGNED = ("", "(null)", "None")  # what exporters call no material
 _MAP_OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|on|off)(?=\s))+)\s+")

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.faces.meshes.textures import reduced
-from facesim.renderers.scene import Array, Mesh
+from facesim.renderers.scene import Mesh
 
 _MOST_TEXELS = 2**26
 _COARSEST = 256  # pixels along a texture that is halved no further to fit

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.camera import EYES
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.align import align_eyes
 from facesim.faces.builtin import mean_head
 from facesim.faces.meshes.registration import Similarity, bulk, likeness, register
-from facesim.renderers.scene import Array, Mesh
+from facesim.renderers.scene import Mesh
+from facesim.views.camera import EYES
 
 _MM = {"mm": 1.0, "cm": 10.0, "in": 25.4, "dm": 100.0, "m": 1000.0}
 _AXES = {s + k: v * int(s + "1") for s in "+-" for k, v in zip("xyz", np.eye(3), strict=True)}

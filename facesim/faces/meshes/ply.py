@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.faces.meshes.parts import Part, faceted, is_blank, plain
+from facesim.faces.meshes.polygons import triangulated
 from facesim.faces.meshes.textures import beside, namesakes, paint_of
-from facesim.faces.morphable import PLAIN_SKIN
-from facesim.faces.pictures import read_picture
-from facesim.faces.polygons import triangulated
-from facesim.renderers.jit import kernel
-from facesim.renderers.scene import Array
-from facesim.srgb import linear_from_srgb
+from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.io.pictures import read_picture
+from facesim.io.srgb import linear_from_srgb
 
 Element = dict[str, Array]  # by property; a list's items are end to end, its lengths under "#NAME"
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError, naming
 from facesim.faces.meshes.obj import obj_parts, obj_textures
 from facesim.faces.meshes.parts import Part, join, plain
 from facesim.faces.meshes.ply import ply_parts, ply_textures
-from facesim.faces.morphable import PLAIN_SKIN
-from facesim.renderers.scene import Array, Mesh
-from facesim.tables import read_table
+from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.io.tables import read_table
+from facesim.renderers.scene import Mesh
 
 _HEADER_BYTES = 2**16
 

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from facesim.camera import CameraSettings
+from facesim.compute.arrays import Array
+from facesim.compute.jit import cross, dot, kernel, row
 from facesim.faces.builtin import ASSET, Builtin
-from facesim.faces.model_cache import Arrays, parsed_once
-from facesim.renderers.jit import cross, dot, kernel, row
-from facesim.renderers.scene import Array, Camera, Mesh
+from facesim.faces.morphable.model_cache import Arrays, parsed_once
+from facesim.renderers.scene import Camera, Mesh
 from facesim.renderers.truth import SurfaceMaps, surface_maps
+from facesim.views.camera import CameraSettings
 
 _STEP, _SIZE = 3.0, 44  # mm per pixel, and pixels across the typical face's frame
 _HEADS, _MODES = 64, 24  # that the typical face and its variations are learnt from, and kept

@@ -5,9 +5,10 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 import numpy as np
+from PIL import Image
 
-from facesim.faces.pictures import SUFFIXES, linear_picture
-from facesim.renderers.scene import Array
+from facesim.compute.arrays import Array
+from facesim.io.pictures import SUFFIXES, linear_picture
 
 _LARGEST_SIDE = 4096  # pixels; finer than any frame can show
 
@@ -42,7 +43,5 @@ def reduced(linear: Array, side: int) -> Array:
     """An (H, W, C) picture, divided by the least whole number that makes it fit this side."""
     if (step := -(-max(linear.shape[:2]) // side)) == 1:
         return linear
-    from cv2 import INTER_AREA, resize
-
-    size = -(-linear.shape[1] // step), -(-linear.shape[0] // step)
-    return np.atleast_3d(resize(linear, size, interpolation=INTER_AREA))
+    planes = (Image.fromarray(plane).reduce(step) for plane in np.moveaxis(linear, -1, 0))
+    return np.stack([np.asarray(plane) for plane in planes], -1)

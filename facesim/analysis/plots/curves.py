@@ -1,0 +1,90 @@
+"""A measure against a coordinate, with a line for each label of another."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from facesim.analysis import labels, style
+from facesim.analysis.plots.panels import (
+    Axis,
+    Panels,
+    marked,
+    measure_axis,
+    name_axis,
+    round_numbers,
+)
+from facesim.compute.arrays import Array
+
+
+def curves(
+    result: xr.Dataset,
+    measure: str,
+    x: str | None,
+    hue: str = "model",
+    chance: float | None = None,
+    figure: Figure | None = None,
+) -> Figure:
+    """`measure` along `x`, between `low` and `high` if given. Names get bars, and numbers bands."""
+    x = x or hue
+    if hue not in result.dims:
+        result = result.expand_dims(hue if hue in result.coords else {hue: [""]})
+    if hue == x:  # one point each, on the diagonal of labels × labels
+        result = result.rename({hue: "point"}).assign_coords({hue: result[hue].values})
+        diagonal = np.eye(result.sizes[hue], dtype=bool)
+        result = result.where(xr.DataArray(diagonal, dims=(hue, "point")))
+    along = "point" if hue == x else x
+    joined = result[along].dtype.kind in "fiu" and hue != x
+    result = result.sortby(along) if joined else result
+    ends = [result[end if end in result else measure].variable for end in (measure, "low", "high")]
+    values = labels.factor(measure) * xr.Variable.concat(ends, "end")
+    panels = Panels.of(result, values, (hue, "end", along))
+
+    names, places = [labels.text(name) for name in result[hue].values], result[along].values
+    positions = places.astype(float) if joined else np.arange(len(places))
+    dodge = np.linspace(-0.4, 0.4, len(names) + 2)[1:-1] * (not joined and hue != x)
+    keyed = [name for name in names if name and hue != x]
+    needed = 0.0 if joined else len(places) * max(16.0, 5.0 * len(keyed))  # points of width
+    most = 4 if needed < 150 else 2 if needed < 280 else 1
+    width, height = (275.0, 190.0) if len(panels.titles) == 1 else (260.0, 135.0)
+    size = min(max(width, needed), 640 / panels.columns(most)), max(height, 12.5 * len(keyed))
+    x_axis = _number_axis(x, positions) if joined else name_axis(x, places)
+    y_axis = measure_axis(measure, values.values, 0.03)
+    beside = 42 + 5.2 * max(map(len, keyed)) if keyed else 0
+
+    figure, lines = figure or Figure(), {}
+    for axes, block in panels.drawn(figure, x_axis, y_axis, size, most, beside):
+        axes.hlines([*y_axis.ticks], *x_axis.limits, color=style.FAINT, lw=0.5, zorder=0)
+        if chance is not None:
+            axes.axhline(chance * labels.factor(measure), color="#888888", lw=0.7, ls=":")
+        for index, (name, own) in enumerate(zip(names, block, strict=True)):
+            if not (known := ~np.isnan(own[0])).any():
+                continue
+            look, at = style.look(index), positions[known] + dodge[index]
+            if joined and known.sum() > 1:
+                opacity = min(0.14, 0.8 / len(names))  # so that bands together hide no line
+                ranges = axes.fill_between(at, *own[1:, known], fc=look.color, alpha=opacity, lw=0)
+            else:
+                ranges = axes.vlines(at, *own[1:, known], color=look.color, lw=1)
+            line = look.line if joined else look.line | {"linestyle": "none"}
+            [lines[index]] = axes.plot(at, own[0, known], label=style.literal(name), **line)
+            for artist in (ranges, lines[index]):
+                style.of_model(artist, name if hue == "model" else None)
+    if keyed and lines:
+        shown = sorted(lines)
+        figure.legend(
+            [lines[index] for index in shown],
+            [style.literal(names[index]) for index in shown],
+            loc="upper right",
+            frameon=False,
+            fontsize=style.FONT_SIZE,
+        )
+    return figure
+
+
+def _number_axis(name: str, places: Array) -> Axis:
+    first, last = places.min(), places.max()
+    margin, ticks = (last - first or 1.0) / 20, places
+    if len(places) > 12 or (np.diff(places) < 1.4 * margin).any():
+        ticks = round_numbers(first, last)
+        ticks = ticks[(ticks >= first - margin) & (ticks <= last + margin)]
+    return Axis(labels.title(name), (first - margin, last + margin), marked(ticks))

@@ -1,0 +1,67 @@
+"""`cube.facesim.plot`. Each method returns a matplotlib Figure, which pyplot can show."""
+
+from typing import Any
+
+import xarray as xr
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+from facesim.analysis import identification
+from facesim.analysis.measures import by_light, chance, headline, measured, natural_axis
+from facesim.analysis.plots.curves import curves
+from facesim.analysis.plots.maps import heatmap, sphere
+
+
+class Plots:
+    """Dimensions that a plot has no other use for become panels: choose with `cube.sel` first.
+
+    `measure` is `accuracy`, `d_prime`, `hit_rate`, `false_alarm_rate`, `auc` or a variable such as
+    `margin`. By default it is accuracy, or d′ for a yes/no task.
+    """
+
+    def __init__(self, cube: xr.Dataset) -> None:
+        self._cube = cube
+
+    def curves(
+        self,
+        by: str | None = None,
+        *,
+        hue: str = "model",
+        measure: str | None = None,
+        include_trained: bool = False,
+    ) -> Figure:
+        """A measure against a coordinate, with 95% intervals and a line for each label of `hue`."""
+        cube, measure = self._cube, measure or headline(self._cube)
+        by = by or natural_axis(cube, include_trained)
+        groups = [name for name in (by, hue) if name]
+        result = measured(cube, measure, groups, include_trained)
+        return curves(result, measure, by, hue, chance(cube, measure), figure=pyplot.figure())
+
+    def sphere(self, *, measure: str | None = None) -> Figure:
+        """A measure at each light's direction, with the trained lights marked."""
+        return sphere(
+            *by_light(self._cube, measure or headline(self._cube)), figure=pyplot.figure()
+        )
+
+    def heatmap(
+        self,
+        x: str = "azimuth",
+        y: str = "elevation",
+        *,
+        measure: str | None = None,
+        include_trained: bool = False,
+    ) -> Figure:
+        """A measure over any two coordinates. Cells with no result are grey."""
+        measure = measure or headline(self._cube)
+        result = measured(self._cube, measure, [x, y], include_trained, resamples=0)
+        return heatmap(result[measure], x, y, figure=pyplot.figure())
+
+    def confusion(self, *, include_trained: bool = False) -> Figure:
+        """How often each face was taken for each other."""
+        rates = identification.confusion(self._cube, include_trained)
+        return heatmap(rates, "candidate", "face", figure=pyplot.figure())
+
+    def cumulative_match(self, *, hue: str = "model", **options: Any) -> Figure:
+        """How often the true face is among the best 1, 2, 3, … candidates."""
+        result = identification.cumulative_match(self._cube, **options)
+        return curves(result, "accuracy", "top", hue, figure=pyplot.figure())

@@ -1,0 +1,1 @@
+"""What numerical code stands on: arrays, compiled kernels, threads, workers and memory."""

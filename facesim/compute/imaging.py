@@ -1,0 +1,122 @@
+"""Blurring, resizing and differentiating float32 images whose last two axes are (H, W)."""
+
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, Scalar, kernel
+
+Interpolation = Literal["linear", "cubic"]
+
+
+def blurred(images: Array, deviation: float) -> Array:
+    """A Gaussian of this SD in pixels, cut at 4 SD. The image is mirrored beyond its edge."""
+    reach = round(8 * deviation + 1) // 2
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
+    return filtered(images, taps / taps.sum(), taps / taps.sum(), mirrored=True)
+
+
+def sobel(images: Array) -> tuple[Array, Array]:
+    """Eight times the slope per pixel, to the right and downwards."""
+    smooth, change = np.array([1, 2, 1]), np.array([-1, 0, 1])
+    return filtered(images, smooth, change, True), filtered(images, change, smooth, True)
+
+
+def filtered(images: Array, down: Array, across: Array, mirrored: bool = False) -> Array:
+    """Correlates each axis with an odd number of taps. Beyond the edge is 0 unless `mirrored`."""
+    stack = np.ascontiguousarray(images, np.float32).reshape(-1, *images.shape[-2:])
+    rows, columns = (
+        _sources(side, len(taps) // 2, mirrored)
+        for side, taps in zip(stack.shape[1:], (down, across), strict=True)
+    )
+    result = np.zeros_like(stack)
+    _filter(stack, down.astype(np.float32), across.astype(np.float32), rows, columns, result)
+    return result.reshape(images.shape)
+
+
+@lru_cache(maxsize=64)
+def _sources(side: int, reach: int, mirrored: bool) -> Array:
+    """For each place of a padded axis, the pixel that it shows, or −1 for none."""
+    places = np.arange(side)
+    return np.pad(places, reach, "reflect") if mirrored else np.pad(places + 1, reach) - 1
+
+
+@kernel
+def _filter(
+    images: Array, down: Array, across: Array, rows: Array, columns: Array, result: Array
+) -> None:
+    width, reach = images.shape[2], len(across) // 2
+    padded = np.zeros(width + 2 * reach, np.float32)
+    line = padded[reach : reach + width]
+    for index in range(len(images)):
+        for y in range(images.shape[1]):
+            line[:] = 0
+            for k in range(len(down)):
+                if rows[y + k] >= 0:
+                    _add(line, down[k], images[index, rows[y + k]])
+            for k in range(reach):
+                for edge in (k, len(padded) - 1 - k):
+                    padded[edge] = line[columns[edge]] if columns[edge] >= 0 else F(0)
+            for k in range(len(across)):
+                _add(result[index, y], across[k], padded[k : k + width])
+
+
+@kernel
+def _add(total: Array, weight: Scalar, values: Array) -> None:
+    for x in range(len(total)):
+        total[x] += weight * values[x]
+
+
+def resized(images: Array, shape: tuple[int, int], enlarging: Interpolation = "linear") -> Array:
+    """To (H, W). An axis that shrinks is averaged over each new pixel's area."""
+    down, across = (
+        _weights(old, new, enlarging) for old, new in zip(images.shape[-2:], shape, strict=True)
+    )
+    return np.asarray(down @ np.asarray(images, np.float32) @ across.T)
+
+
+@lru_cache(maxsize=32)
+def _weights(old: int, new: int, enlarging: Interpolation) -> Array:
+    """(new, old): each old pixel's share of each new one."""
+    edges = np.arange(new + 1) * old / new
+    if new <= old:
+        covered = np.clip(edges[:, None] - np.arange(old), 0, 1)
+        return (np.diff(covered, axis=0) * new / old).astype(np.float32)
+    centres = (edges[1:] + edges[:-1] - 1) / 2
+    near = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)
+    apart = np.abs(near - centres[:, None])
+    shares = np.vectorize(_cubic)(apart) if enlarging == "cubic" else np.maximum(1 - apart, 0)
+    weights = np.zeros((new, old), np.float32)
+    np.add.at(weights, (np.arange(new)[:, None], near.clip(0, old - 1)), shares)
+    return weights
+
+
+@kernel
+def _cubic(apart: Scalar) -> Scalar:
+    """Keys's convolution kernel with a = −0.75, at 0 to 2 pixels from its centre."""
+    if apart <= 1:
+        return (1.25 * apart - 2.25) * apart * apart + 1
+    return -0.75 * (((apart - 5) * apart + 8) * apart - 4)
+
+
+@kernel
+def warped(images: Array, origin: complex, step: complex) -> Array:
+    """(n, H, W) whose place z = column + row × i shows origin + z × step. Bicubic; 0 outside."""
+    height, width = images.shape[1:]
+    result, across = np.zeros(images.shape, np.float32), np.empty(4)
+    for y in range(height):
+        for x in range(width):
+            source = origin + complex(x, y) * step
+            left, top = int(np.floor(source.real)) - 1, int(np.floor(source.imag)) - 1
+            for k in range(4):
+                across[k] = _cubic(abs(left + k - source.real))
+            for row in range(max(top, 0), min(top + 4, height)):
+                down = _cubic(abs(row - source.imag))
+                for index in range(len(images)):
+                    total = 0.0
+                    for column in range(max(left, 0), min(left + 4, width)):
+                        total += across[column - left] * images[index, row, column]
+                    result[index, y, x] += down * total
+    return result

@@ -1,0 +1,64 @@
+"""What a cube's attributes say of it. They are plain data: nothing that they name is imported."""
+
+import json
+import re
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+_VERSION_1_VIEWS = {
+    "pose": ["yaw", "pitch", "roll"],
+    "light": ["azimuth", "elevation", "eccentricity", "subset"],
+}
+
+
+def config_of(cube: xr.Dataset) -> dict[str, Any]:
+    return dict(json.loads(cube.attrs.get("config", "{}")))
+
+
+def swept(cube: xr.Dataset) -> list[str]:
+    """The swept dimensions that the cube still has."""
+    return [dim for dim in json.loads(cube.attrs.get("swept", "[]")) if dim in cube.dims]
+
+
+def view_coordinates(cube: xr.Dataset) -> dict[str, list[str]]:
+    """Each way in which views differ, be it a dimension or a scalar here, with its coordinates."""
+    return dict(json.loads(cube.attrs["views"])) if "views" in cube.attrs else _VERSION_1_VIEWS
+
+
+def view_dims(cube: xr.Dataset) -> list[str]:
+    """Those of the cube's dimensions that tell views apart."""
+    return [dim for dim in view_coordinates(cube) if dim in cube.dims]
+
+
+def pooled_dims(cube: xr.Dataset) -> list[str]:
+    """The dimensions that a result is averaged over unless it is asked for by them."""
+    return [dim for dim in ("seed", "face", *view_coordinates(cube)) if dim in cube.dims]
+
+
+def same_people(cube: xr.Dataset) -> xr.Variable:
+    """Whether a face's label means one person under every seed; by job, if the jobs differ."""
+    alone = {"config": config_of(cube), "same_people": cube.attrs.get("same_people")}
+    jobs = json.loads(cube.attrs.get("jobs", "[]")) or [alone]
+    fixed = [job for job in jobs if _has_same_people(job, cube)]
+    if len(fixed) == len(jobs):
+        return xr.Variable((), True)
+    same = xr.Variable((), False)
+    for job in fixed:
+        here = xr.Variable((), True)
+        for dim, label in job["labels"].items():
+            if dim != "seed" and dim in cube.coords:
+                here = here & xr.Variable(cube[dim].dims, cube[dim].values == label)
+        same = same | here
+    return same
+
+
+def _has_same_people(job: dict[str, Any], cube: xr.Dataset) -> bool:
+    if job.get("same_people") is not None:
+        return bool(job["same_people"])
+    # Format version 1 does not say. These are the face sources of the release that wrote it.
+    target = str(job["config"].get("faces", {}).get("_target_", ""))
+    if target.startswith("facesim.faces."):
+        return target.split(".")[2] in ("meshes", "photos", "yaleb")
+    return not all(re.fullmatch(r"f\d+", str(face)) for face in np.ravel(cube["face"]))

@@ -1,0 +1,1 @@
+"""Heads drawn from statistical models of shape."""

@@ -1,0 +1,90 @@
+"""Format 1 of a stimulus database: its file names and database.json. See docs/databases.md.
+
+Stored databases must open in every later release. So these types share nothing with the config's
+schemas, a new field needs a default, and a change of meaning needs a new format version.
+"""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from facesim.errors import InputError
+
+FORMAT_VERSION = 1
+DESCRIPTION = "database.json"
+MANIFEST = "manifest.csv"
+APERTURE = "aperture.png"
+UNFINISHED = ".unfinished"  # a folder, there until the last file is written
+
+_Positive = Annotated[float, Meta(gt=0)]
+
+
+class Pixels(Struct, frozen=True):
+    """stored value = encode(exposure × linear image + the background where no face is)."""
+
+    bits: Literal[8, 16, 32]
+    encoding: Literal["srgb", "linear"] | _Positive
+    exposure: _Positive
+    background: Literal["transparent"] | tuple[float, float, float]
+    clipped: int  # pixels in the whole set
+
+
+class StoredCamera(Struct, frozen=True):
+    size: Annotated[int, Meta(ge=8, le=4096)]
+    width: _Positive
+    distance: _Positive | None
+    aperture: Literal["oval", "none"]
+    color: bool
+    pivot: float
+
+
+class Light(Struct, frozen=True):
+    name: str
+    subset: int
+    trained: bool  # in the light set's own split
+
+
+class Description(Struct, frozen=True):
+    format_version: int
+    pixels: Pixels
+    frame: StoredCamera
+    faces: list[str]
+    attributes: dict[str, list[str | bool | int | float | None]]  # a value per face; null is NaN
+    poses: list[str]
+    lights: list[Light]
+    distance_step: _Positive
+    last_distance_bin: _Positive | None
+    made_with: dict[str, Any]  # versions and the config: a record, which no reader acts on
+
+
+class _Versioned(Struct):
+    format_version: int
+
+
+def face_seed(stored: Description | None) -> int | None:
+    """The seed that drew a database's faces; None if they came from image files."""
+    config = stored.made_with.get("config", {}) if stored else {}
+    return config.get("seed") if "renderer" in config else None
+
+
+def read_description(folder: Path) -> Description | None:
+    """None if the folder is not a database."""
+    file = folder / DESCRIPTION
+    if (folder / UNFINISHED).exists():
+        raise InputError(f"{folder} is unfinished: repeat its facesim render command to resume.")
+    if not file.exists():
+        return None
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        version = msgspec.json.decode(text, type=_Versioned).format_version
+        if version == FORMAT_VERSION:
+            description = msgspec.json.decode(text, type=Description)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"{file} is damaged, or was not written by facesim: {error}") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{file} has format {version}: upgrade facesim.")
+    if any(len(values) != len(description.faces) for values in description.attributes.values()):
+        raise InputError(f"{file} is damaged: an attribute does not have one value for each face.")
+    return description

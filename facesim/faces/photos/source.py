@@ -1,0 +1,225 @@
+"""Any photographs with a table, and the databases that `facesim render` writes.
+
+faces=photos faces.path=FOLDER_OR_TABLE
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from facesim.compute import threads
+from facesim.compute.arrays import Array
+from facesim.errors import InputError
+from facesim.faces.base import MAX_FACES, FileCount, Photographs, first
+from facesim.faces.photos.database_format import (
+    APERTURE,
+    DESCRIPTION,
+    Description,
+    read_description,
+)
+from facesim.faces.photos.framing import Placement, the_way_up
+from facesim.faces.photos.table import Shot, natural, read_shots, refuse_two_spellings
+from facesim.io.digest import digest, file_digest
+from facesim.io.files import existing
+from facesim.io.pictures import picture_size, read_picture
+from facesim.io.srgb import Encoding
+from facesim.lights.base import MAX_LIGHTS, Lights, lights_at
+from facesim.views.camera import CameraSettings
+from facesim.views.poses import Poses
+
+_LEAST_SHARED = 0.1  # of the aperture, which all the pictures must cover
+_MAX_CELLS = 10**8  # faces × poses × lights
+
+
+@dataclass(frozen=True)
+class Photos:
+    path: Annotated[str | None, Meta(description="the images' folder, or their table")] = None
+    table: Annotated[
+        str | None, Meta(description="the table, if it is not the one in the folder")
+    ] = None
+    count: FileCount = None
+    encoding: Annotated[
+        Encoding | None,
+        Meta(description="srgb, linear or a gamma; null is sRGB, or linear for float files"),
+    ] = None
+    reframe: Annotated[
+        tuple[str, ...],
+        Meta(description="camera keys that replace a database's own; those you set, by default"),
+    ] = ()
+
+    def photographs(self, camera: CameraSettings) -> Photographs:
+        folder = existing(self.path, "faces.path")
+        table = existing(self.table, "faces.table") if self.table else None
+        if folder.is_file():
+            if table:
+                raise InputError("With faces.table, faces.path must be the images' folder.")
+            folder, table = folder.parent, folder
+        stored = read_description(folder)
+        shots = read_shots(folder, table)
+        faces = tuple(first(_faces(shots, stored), self.count, folder))
+        poses, lights = _poses(shots, stored), _lights(shots, stored)
+        cells = _cells(shots, faces, poses, lights)
+        present = np.zeros((len(faces), len(poses), len(lights)), bool)
+        present[tuple(np.array(list(cells)).T)] = True
+
+        encoding, exposure, attributes = self.encoding, 1.0, {}
+        if stored:
+            if encoding not in (None, stored.pixels.encoding):
+                raise InputError(f"faces.encoding cannot be set: {DESCRIPTION} states it.")
+            if shots[0].eyes:
+                raise InputError(f"{shots[0].place}: a database is aligned, and takes no eyes.")
+            encoding, exposure = stored.pixels.encoding, stored.pixels.exposure
+            attributes = _attributes(stored, faces)
+            camera, placement, mask = self._stored_frame(folder, stored, camera)
+            placements = dict.fromkeys(cells, placement)
+        else:
+            placed = threads.each(lambda shot: _placed(shot, camera), cells.values())
+            placements = dict(zip(cells, placed, strict=True))
+            mask = _shared_mask(dict(zip(placed, cells.values(), strict=True)), camera)
+            lights = replace(lights, own_training=_own_training(lights, present))
+
+        def read(face: int, pose: int, light: int) -> Array:
+            file, placement = cells[face, pose, light].file, placements[face, pose, light]
+            return _framed(file, placement, encoding, camera) / np.float32(exposure)
+
+        def contents() -> str:
+            files = threads.each(file_digest, [cells[cell].file for cell in sorted(cells)])
+            return digest(files, [placements[cell] for cell in sorted(cells)], encoding, exposure)
+
+        found = Photographs(faces, poses, lights, present, camera, mask, read, attributes, contents)
+        return the_way_up(found)
+
+    def own_camera(self) -> dict[str, Any]:
+        """The camera keys that a database decides; none for other photographs."""
+        place = existing(self.path, "faces.path")
+        stored = read_description(place.parent if place.is_file() else place)
+        frame = asdict(stored.frame) if stored else {}
+        return {key: value for key, value in frame.items() if key not in self.reframe}
+
+    def _stored_frame(
+        self, folder: Path, stored: Description, camera: CameraSettings
+    ) -> tuple[CameraSettings, Placement, Array]:
+        """A database's own frame, but for what the user asked to change."""
+        camera = replace(camera, **self.own_camera(), samples=1)
+        placement = Placement.centred((stored.frame.size,) * 2, camera, stored.frame.width)
+        mask = placement.covered(camera.size) & camera.mask
+        if camera.aperture == stored.frame.aperture:
+            grey = replace(camera, color=False)
+            mask &= _framed(folder / APERTURE, placement, "linear", grey) >= 0.5
+        return camera, placement, mask
+
+
+def _framed(
+    file: Path, placement: Placement, encoding: Encoding | None, camera: CameraSettings
+) -> Array:
+    values = read_picture(file)
+    if values.shape[1::-1] != placement.size:
+        raise InputError("{} is not {} × {} pixels.".format(file, *placement.size))
+    return placement.framed(values, encoding, camera)
+
+
+def _in_stored_order(shots: Sequence[Shot], field: str, order: Sequence[str]) -> list[Shot]:
+    """A shot for each of a database's faces, poses or lights that its manifest still has."""
+    examples = {getattr(shot, field): shot for shot in reversed(shots)}
+    for name in examples.keys() - {name.rstrip() for name in order}:
+        raise InputError(f"{examples[name].place}: {DESCRIPTION} has no {field} called {name}.")
+    return [examples[name.rstrip()] for name in order if name.rstrip() in examples]
+
+
+def _faces(shots: Sequence[Shot], stored: Description | None) -> list[str]:
+    if stored:
+        return [shot.face for shot in _in_stored_order(shots, "face", stored.faces)]
+    refuse_two_spellings(shots)
+    return sorted({shot.face for shot in shots}, key=lambda face: (natural(face), face))
+
+
+def _poses(shots: Sequence[Shot], stored: Description | None) -> Poses:
+    if stored:
+        examples = _in_stored_order(shots, "pose", stored.poses)
+    else:
+        examples = list({shot.pose: shot for shot in shots}.values())
+        examples.sort(key=lambda shot: (shot.turn or (), natural(shot.pose)))
+    angles = np.array([shot.turn or [np.nan] * 3 for shot in examples])
+    return Poses(tuple(shot.pose for shot in examples), angles)
+
+
+def _lights(shots: Sequence[Shot], stored: Description | None) -> Lights:
+    if stored:
+        examples = _in_stored_order(shots, "light", [light.name for light in stored.lights])
+    else:
+        examples = list({shot.light: shot for shot in shots}.values())
+        examples.sort(key=lambda shot: (shot.direction or (), natural(shot.light)))
+    if len(examples) > MAX_LIGHTS:
+        raise InputError(f"The photographs have {len(examples)} lights; {MAX_LIGHTS} is the most.")
+    angles = np.array([shot.direction or [np.nan] * 2 for shot in examples])
+    lights = lights_at(angles, [shot.light for shot in examples])
+    subset = np.where(np.isnan(angles[:, 0]), 0, lights.subset)
+    if stored:
+        known = {light.name.rstrip(): light for light in stored.lights}
+        subset = np.array([known[name].subset for name in lights.labels])
+        trained = np.array([known[name].trained for name in lights.labels])
+        step, last = stored.distance_step, stored.last_distance_bin or np.inf
+        lights = replace(lights, own_training=trained, step=step, last_bin=last)
+    listed = [subset[k] if shot.subset is None else shot.subset for k, shot in enumerate(examples)]
+    return replace(lights, subset=np.array(listed))
+
+
+def _own_training(lights: Lights, present: Array) -> Array:
+    """The six most frontal lights and their ties; with no angles, the first that all faces have."""
+    known = ~np.isnan(lights.angles[:, 0])
+    trained = np.zeros(len(lights), bool)
+    if known.any():
+        labels = [label for label, has in zip(lights.labels, known, strict=True) if has]
+        trained[known] = lights_at(lights.angles[known], labels).own_training
+    else:
+        shared = np.flatnonzero(present.any(1).all(0))
+        trained[shared[: min(6, (len(shared) + 1) // 2)]] = True
+    return trained
+
+
+def _cells(
+    shots: Sequence[Shot], faces: Sequence[str], poses: Poses, lights: Lights
+) -> dict[tuple[int, int, int], Shot]:
+    """The shot at each (face, pose, light), without the faces past `faces.count`."""
+    if len(faces) > MAX_FACES or len(faces) * len(poses) * len(lights) > _MAX_CELLS:
+        raise InputError(f"{len(faces)} faces × {len(poses)} poses × {len(lights)} lights is too "
+                         "many. Does every photograph have angles of its own?")  # fmt: skip
+    face, pose, light = (
+        {name: index for index, name in enumerate(names)}
+        for names in (faces, poses.labels, lights.labels)
+    )
+    return {(face[s.face], pose[s.pose], light[s.light]): s for s in shots if s.face in face}
+
+
+def _attributes(stored: Description, faces: Sequence[str]) -> dict[str, Array]:
+    index = {face.rstrip(): k for k, face in enumerate(stored.faces)}
+    kept = [index[face] for face in faces]
+    return {
+        name: np.array([np.nan if value is None else value for value in values])[kept]
+        for name, values in stored.attributes.items()
+    }
+
+
+def _placed(shot: Shot, camera: CameraSettings) -> Placement:
+    width, height = size = picture_size(shot.file)
+    if not shot.eyes:
+        return Placement.centred(size, camera, camera.width)
+    if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in shot.eyes):
+        raise InputError(f"{shot.place}: an eye is outside the {width} × {height} picture.")
+    return Placement.by_eyes(shot.eyes, size, camera)
+
+
+def _shared_mask(shots: dict[Placement, Shot], camera: CameraSettings) -> Array:
+    """The pixels that every picture covers, so that no picture's edge can give its face away."""
+    mask = camera.mask.copy()
+    for placement, shot in shots.items():
+        mask &= placement.covered(camera.size)
+        if mask.sum() < _LEAST_SHARED * camera.mask.sum():
+            raise InputError(f"{shot.place}: the pictures up to this one share under a tenth of "
+                             "the frame. Check its eyes, or lower camera.width.")  # fmt: skip
+    return mask

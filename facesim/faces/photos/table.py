@@ -1,0 +1,204 @@
+"""The table of a set of photographs: which file shows which face, in what pose and light."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from facesim.errors import InputError
+from facesim.faces.photos.database_format import MANIFEST
+from facesim.io.pictures import SUFFIXES
+from facesim.io.tables import Row, as_read, read_table
+from facesim.lights import geometry
+from facesim.views.poses import poses_at
+
+_DIRECTION = {"azimuth": 360, "elevation": 90}  # and the largest size of each
+_TURN = {"yaw": 180, "pitch": 180, "roll": 180}
+_EYES = dict.fromkeys(("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"), 10**6)
+_COLUMNS = ("light", "pose", "subset", *_DIRECTION, *_TURN, *_EYES)
+_UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
+_OTHER_NAMES = {
+    "azimuth": ("az", "azi", "azim"),
+    "elevation": ("el", "elev"),
+    "light": ("lighting", "illumination", "illum"),
+    "pose": ("view", "viewpoint"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    place: str  # for messages
+    file: Path
+    face: str
+    pose: str
+    turn: tuple[float, ...] | None  # yaw, pitch, roll
+    light: str
+    direction: tuple[float, ...] | None  # azimuth, elevation
+    subset: int | None
+    eyes: tuple[complex, complex] | None  # image left first; as in framing.py
+
+
+def read_shots(folder: Path, table: Path | None) -> list[Shot]:
+    """The rows of the table, or of the one in the folder. Without one, a sub-folder is a face."""
+    table = table or _table_in(folder)
+    rows = read_table(table, ("file", "face")) if table else _rows_of_folders(folder)
+    _refuse_misspelt(rows[0].cells.keys(), table)
+    shots = [_shot(row, folder) for row in rows]
+    for shot in shots:
+        if not shot.file.is_file():
+            raise InputError(f"{shot.place}: {shot.file} does not exist.")
+    _in_all_or_none(shots, lambda shot: shot.eyes, "eye positions")
+    _in_all_or_none(shots, lambda shot: shot.pose, "pose")
+    _in_all_or_none(shots, lambda shot: shot.light, "light, nor azimuth and elevation")
+    _distinct(shots, lambda shot: shot.file, "file")
+    shots = shots if shots[0].light else _numbered(shots)
+    _distinct(shots, lambda shot: (shot.face, shot.pose, shot.light), "face, pose and light")
+    _agree(shots, lambda shot: shot.light, lambda shot: (shot.direction, shot.subset), "light")
+    _agree(shots, lambda shot: shot.pose, lambda shot: shot.turn, "pose")
+    return shots if shots[0].pose else [replace(shot, pose="unknown") for shot in shots]
+
+
+def natural(name: str) -> list[str | int]:
+    """A sorting key that puts s2 before s10."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def refuse_two_spellings(shots: Sequence[Shot]) -> None:
+    """Ann and ann would otherwise be two people."""
+    seen: dict[str, Shot] = {}
+    for shot in shots:
+        first = seen.setdefault(as_read(shot.face), shot)
+        if first.face != shot.face:
+            raise InputError(f"{shot.place}: the face {shot.face!a} is {first.face!a} elsewhere. "
+                             "Spell one person one way, and two people differently.")  # fmt: skip
+
+
+def _table_in(folder: Path) -> Path | None:
+    if (folder / MANIFEST).exists():
+        return folder / MANIFEST
+    tables = [
+        f for f in _visible(folder.iterdir()) if f.suffix.lower() in (".csv", ".tsv", ".xlsx")
+    ]
+    if len(tables) > 1:
+        names = ", ".join(table.name for table in tables)
+        raise InputError(f"{folder} has several tables ({names}): name one in faces.table.")
+    return tables[0] if tables else None
+
+
+def _rows_of_folders(folder: Path) -> list[Row]:
+    files = _visible(folder.glob("[!.]*/*"))
+    for file in files:
+        if file.suffix.lower() in _UNREADABLE:
+            raise InputError(f"{file} is in a format that cannot be read, and would be left out: "
+                             "replace it with a PNG, TIFF or JPEG.")  # fmt: skip
+    rows = [
+        Row(str(file), {"file": f"{file.parent.name}/{file.name}", "face": file.parent.name})
+        for file in files
+        if file.suffix.lower() in SUFFIXES
+    ]
+    if not rows:
+        raise InputError(f"faces.path: {folder} has no table, and no folder of images for a face.")
+    return rows
+
+
+def _visible(files: Iterable[Path]) -> list[Path]:
+    """Without the companions that macOS and Excel leave beside files."""
+    return sorted(file for file in files if not file.name.startswith((".", "~$")))
+
+
+def _refuse_misspelt(columns: Iterable[str], table: Path | None) -> None:
+    """Other columns are the user's own business, but one meant for us must not pass unread."""
+    columns = set(columns)
+    named = {"light": "azimuth", "pose": "yaw"}  # by their angles, if those are given
+    lacking = [name for name in _COLUMNS if not columns & {name, named.get(name)}]
+    for column in sorted(columns.difference(_COLUMNS)):
+        meant = [name for name in lacking if column in _OTHER_NAMES.get(name, ())]
+        meant += [
+            name for name in _DIRECTION | _TURN if name in lacking and name in column.split("_")
+        ]
+        if "eye" in column and re.search(r"[xy]$|^[xy]_", column):
+            meant = [", ".join(_EYES)] * bool(_EYES.keys() - columns)
+        if meant := meant or get_close_matches(column, lacking, 1, 0.85):
+            raise InputError(f"{table}: the column {column} would be ignored. Did you mean "
+                             f"{meant[0]}? If not, give it a name less alike.")  # fmt: skip
+
+
+def _shot(row: Row, folder: Path) -> Shot:
+    direction, turn = _numbers(row, _DIRECTION), _numbers(row, _TURN, absent=0.0)
+    light, pose = row.cells.get("light", ""), row.cells.get("pose", "")
+    if direction:
+        direction = tuple(geometry.canonical(np.array(direction))[0].tolist())
+        light = light or geometry.label(*direction)
+    if turn:
+        pose = pose or poses_at(np.array(turn)).labels[0]
+    subset = row.number("subset")
+    if subset is not None and subset not in range(100):
+        raise InputError(f"{row.place}: subset is {subset:g}, not a whole number below 100.")
+    file = folder / row.text("file").replace("\\", "/")
+    whole = None if subset is None else int(subset)
+    return Shot(row.place, file, row.text("face"), pose, turn, light, direction, whole, _eyes(row))
+
+
+def _eyes(row: Row) -> tuple[complex, complex] | None:
+    if not (places := _numbers(row, _EYES)):
+        return None
+    # Sorted, because sets disagree on whose left is meant. The half pixel is to a pixel's centre.
+    left, right = (complex(x + 0.5, y + 0.5) for x, y in sorted([places[:2], places[2:]]))
+    if (right - left).real < max(2, abs((right - left).imag)):
+        raise InputError(f"{row.place}: the eyes are not side by side. Give their places in "
+                         "pixels, in an upright picture.")  # fmt: skip
+    return left, right
+
+
+def _numbers(
+    row: Row, limits: dict[str, int], absent: float | None = None
+) -> tuple[float, ...] | None:
+    """Columns that go together: all of them, or None. `absent` stands for a missing column."""
+    given = {name: row.number(name) for name in limits if name in row.cells}
+    if all(value is None for value in given.values()):
+        return None
+    values = []
+    for name, limit in limits.items():
+        if (value := given.get(name, absent)) is None:
+            raise InputError(f"{row.place}: {name} is missing; {', '.join(limits)} go together.")
+        if abs(value) > limit:
+            raise InputError(f"{row.place}: {name} is {value:g}, outside ±{limit}.")
+        values.append(value)
+    return tuple(values)
+
+
+def _numbered(shots: Sequence[Shot]) -> list[Shot]:
+    """With no lights stated, a face's photographs count as conditions, in their files' order."""
+    taken: Counter[tuple[str, str]] = Counter()
+    numbered = []
+    for shot in sorted(shots, key=lambda shot: natural(shot.file.as_posix())):
+        taken[shot.face, shot.pose] += 1
+        numbered.append(replace(shot, light=f"photo{taken[shot.face, shot.pose]:03d}"))
+    return numbered
+
+
+def _in_all_or_none(shots: Sequence[Shot], value: Callable[[Shot], object], what: str) -> None:
+    lacking = [shot for shot in shots if not value(shot)]
+    if 0 < len(lacking) < len(shots):
+        raise InputError(f"{lacking[0].place} has no {what}, but other rows do.")
+
+
+def _distinct(shots: Sequence[Shot], key: Callable[[Shot], Hashable], what: str) -> None:
+    seen: dict[Hashable, Shot] = {}
+    for shot in shots:
+        if (first := seen.setdefault(key(shot), shot)) is not shot:
+            raise InputError(f"{shot.place} has the same {what} as {first.place}.")
+
+
+def _agree(
+    shots: Sequence[Shot], name: Callable[[Shot], str], value: Callable[[Shot], object], what: str
+) -> None:
+    seen: dict[str, Shot] = {}
+    for shot in shots:
+        if value(first := seen.setdefault(name(shot), shot)) != value(shot):
+            raise InputError(f"{shot.place}: the {what} {name(shot)} has other numbers in "
+                             f"{first.place}.")  # fmt: skip

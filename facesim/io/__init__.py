@@ -1,0 +1,1 @@
+"""Files, tables and pictures, read as people save them and written atomically."""

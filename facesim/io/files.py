@@ -1,0 +1,67 @@
+"""Finding users' files, and writing ours so that a crash leaves no half of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+
+from platformdirs import user_cache_path
+
+from facesim.errors import InputError
+
+
+def existing(path: str | None, key: str) -> Path:
+    """The path that the config key names."""
+    if not path:
+        raise InputError(f"{key} is needed: add {key}=PATH.")
+    found = Path(path).expanduser()
+    if not found.exists():
+        raise InputError(f"{key}: {found} does not exist.")
+    return found
+
+
+def fresh(path: Path) -> Path:
+    """Creates the first folder of NAME, NAME_2, NAME_3, … that does not exist.
+
+    Creating it is what claims it against a simultaneous command.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for attempt in count(1):
+        folder = path.with_name(f"{path.name}_{attempt}") if attempt > 1 else path
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a hidden path with the same suffix, which becomes `path` once it is written."""
+    draft = path.with_name(f".{uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            error.filename = str(path)  # the name that the user knows
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def require_empty(folder: Path) -> None:
+    """A folder that does not exist yet will do, as will hidden files such as .DS_Store."""
+    if folder.is_file() or any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} is not an empty folder: choose another.")
+
+
+def cache_folder() -> Path:
+    """Where facesim keeps what it can make again: $FACESIM_CACHE, or the user's cache folder."""
+    return Path(os.environ.get("FACESIM_CACHE") or user_cache_path("facesim"))

@@ -1,0 +1,1 @@
+"""A command's jobs: settings, planning, sizing, locking, resuming and launching."""

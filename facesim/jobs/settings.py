@@ -1,0 +1,151 @@
+"""A run's settings as typed objects, built from a composed config."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from facesim.config.compose import Composer, Config, options_with
+from facesim.config.general import General
+from facesim.config.schema import build, checked, find, parameters
+from facesim.config.user_code import digests_of, import_from
+from facesim.errors import InputError, suggest
+from facesim.faces.base import Photographs
+from facesim.images.base import ImageSet
+from facesim.images.photographed import Photographed
+from facesim.images.rendered import Rendered
+from facesim.io.digest import package_digest
+from facesim.lights.base import LightSet, Stage
+from facesim.models.base import Model
+from facesim.normalizers.base import Normalizer
+from facesim.renderers.scene import Renderer
+from facesim.splits.base import Split
+from facesim.splits.by_light import AlsoTrain
+from facesim.tasks.base import Task
+from facesim.views.camera import CameraSettings
+from facesim.views.poses import PoseSet
+from facesim.views.table import Views
+
+# The groups that photographs bring with them, and the options that stand for "not chosen".
+_RENDERING = {"lights": "harvard", "poses": "frontal", "renderer": "native"}
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    general: General
+    faces: Any  # a HeadSource or a PhotoSource
+    lights: LightSet
+    poses: PoseSet
+    camera: CameraSettings
+    renderer: Renderer
+    split: Split
+    normalizer: Normalizer
+    task: Task
+    models: Mapping[str, Model]
+    also_train: Mapping[str, AlsoTrain]  # by model
+    config: Config  # all of the above as plain data, defaults included
+    code: Mapping[str, str]  # by key, digests of the users' code and files that it names
+    source: tuple[Config, str | None]  # the arguments of `settings_of`
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process builds its own, since a user's objects may not survive pickling."""
+        return settings_of, self.source
+
+    def digests(self, images: ImageSet) -> dict[str, str]:
+        """Of all that decides the result beside the config: facesim, users' code, and data."""
+        own = package_digest("facesim", "facesim.conf", "facesim.renderers")
+        read = images.digest
+        faces = {"faces": read} if read else digests_of(self.config["faces"], "faces")
+        return {"facesim": own, **faces, **self.code}
+
+    def image_set(self) -> ImageSet:
+        """The faces under every pose and light, the task's distractors included."""
+        source, seed = self.faces, self.general.seed
+        if self.task.distractors and getattr(source, "count", None):
+            source = replace(source, count=source.count + self.task.distractors)
+        if hasattr(source, "photographs"):
+            return Photographed.of(self._as_asked(source.photographs(self.camera)), seed)
+        views = Views.of(self.poses.poses(), self.lights.lights(seed))
+        images = Rendered.of(source.heads(seed), views, self.camera, self.renderer, seed)
+        return images.cached(self.config["renderer"]) if self.general.cache else images
+
+    def _as_asked(self, photographs: Photographs) -> Photographs:
+        """Photographs bring their own lights and poses, so any that are set must be those."""
+        asked = {
+            "lights": self.lights.lights(self.general.seed).labels,
+            "poses": self.poses.poses().labels,
+        }
+        for group in sorted(asked.keys() & self.config.keys()):
+            if odd := set(asked[group]) ^ set(getattr(photographs, group).labels):
+                raise InputError(f"These are photographs: {group} cannot be set to other than "
+                                 f"their own, and only one of the two has {min(odd)}.")  # fmt: skip
+        return photographs
+
+
+GROUPS = ("faces", "lights", "poses", "camera", "renderer", "split", "normalizer", "task")
+
+
+def settings_from(overrides: Sequence[str], config_dir: str | None = None) -> Settings:
+    return settings_of(Composer(config_dir).single(overrides), config_dir)
+
+
+def settings_of(config: Config, config_dir: str | None = None) -> Settings:
+    """Checks a composed config. This imports its `_target_`s, so it is not for stored ones."""
+    known = {*GROUPS, "models", "experiment", *General.__dataclass_fields__}
+    if unknown := sorted(map(str, config.keys() - known - {"choices"})):
+        raise InputError(f"{unknown[0]} is not a key or a group. {suggest(unknown[0], known)}")
+    if missing := [group for group in GROUPS if group not in config]:
+        raise InputError(f"{missing[0]} cannot be left out: choose one of its options.")
+    import_from(config_dir)
+    general = checked(
+        General, {k: config[k] for k in General.__dataclass_fields__ if k in config}, ""
+    )
+    resolved = {"choices": dict(config["choices"]), **general, "models": {}}
+    parts, models, also_train = {}, {}, {}
+    for group in GROUPS:
+        _check_owner(config, group)
+        parts[group], resolved[group] = build(config[group], group)
+    for label, node in config["models"].items():
+        key, own = f"models.{label}", dict(node)
+        extra = own.pop("also_train", None) or {}
+        also_train[label] = AlsoTrain(**checked(AlsoTrain, extra, f"{key}.also_train."))
+        models[label], filled = build(own, key)
+        if not own["_target_"].startswith("facesim."):
+            from facesim.models.trial import try_model  # which loads numba
+
+            try_model(models[label], key)
+        resolved["models"][label] = filled | ({"also_train": extra} if extra else {})
+    if hasattr(parts["faces"], "photographs"):
+        _drop_rendering(config, resolved)
+        resolved["camera"] |= getattr(parts["faces"], "own_camera", dict)()
+    nodes = {group: resolved[group] for group in GROUPS if group in resolved}
+    nodes["faces"] = {
+        "_target_": nodes["faces"]["_target_"]
+    }  # its files are the image set's to say
+    nodes |= {f"models.{label}": node for label, node in resolved["models"].items()}
+    code = {name: value for key in nodes for name, value in digests_of(nodes[key], key).items()}
+    rest: Config = {"config": resolved, "code": code, "source": (config, config_dir)}
+    return Settings(General(**general), **parts, models=models, also_train=also_train, **rest)
+
+
+def _check_owner(config: Config, group: str) -> None:
+    """Names the options that have a key which the chosen one lacks."""
+    node = config[group]
+    if not isinstance(node, Mapping) or "_target_" not in node:
+        return
+    for key in node.keys() - parameters(find(node["_target_"], group)).keys() - {"_target_"}:
+        if owners := options_with(group, key):
+            chosen = f"{group}={config['choices'][group]}"
+            raise InputError(f"{group}.{key} is not a key of {chosen}. It belongs to "
+                             f"{', '.join(f'{group}={name}' for name in owners)}.")  # fmt: skip
+
+
+def _drop_rendering(config: Config, resolved: Config) -> None:
+    """Refuses settings that photographs would ignore, and keeps unset groups out of the config."""
+    choices = resolved["choices"]
+    for group, default in _RENDERING.items():
+        if choices[group] == default and len(config[group]) == 1:
+            del choices[group], resolved[group]
+        elif group == "renderer" or config[group].keys() & parameters(Stage).keys():
+            raise InputError(f"faces={choices['faces']} are photographs: {group} cannot be set.")
+    if resolved["camera"].get("jitter") or resolved["camera"].get("distance"):
+        raise InputError("camera.jitter and camera.distance cannot be set for photographs.")

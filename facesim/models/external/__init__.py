@@ -1,0 +1,1 @@
+"""Models that wrap a user's classifier, function or network."""

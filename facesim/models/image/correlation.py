@@ -1,0 +1,13 @@
+"""Nearest neighbour by normalised correlation (Brunelli & Poggio 1993)."""
+
+from dataclasses import dataclass
+
+from facesim.models.base import Training
+from facesim.models.numerics.linear import NearestNeighbour, standardized
+
+
+@dataclass(frozen=True)
+class Correlation:
+    def fit(self, training: Training) -> NearestNeighbour:
+        rows = standardized(training.images, training.mask)
+        return NearestNeighbour.of(training.mask, rows, training.labels)

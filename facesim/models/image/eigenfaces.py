@@ -1,0 +1,26 @@
+"""Nearest neighbour among principal components (Turk & Pentland 1991)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from facesim.errors import CannotTrain
+from facesim.models.base import Training
+from facesim.models.numerics.linear import NearestNeighbour, principal_axes, standardized
+
+
+@dataclass(frozen=True)
+class Eigenfaces:
+    components: Annotated[int, Meta(ge=1, le=10_000, description="most components kept")] = 20
+    drop: Annotated[int, Meta(ge=0, le=100, description="leading components left out")] = 0
+
+    def fit(self, training: Training) -> NearestNeighbour:
+        rows = standardized(training.images, training.mask)
+        if len(rows) < self.drop + 2:
+            raise CannotTrain(f"needs {self.drop + 2} training images in all, and has {len(rows)}")
+        mean = rows.mean(0)
+        rows -= mean  # in place and back again, which is quicker than a copy
+        axes = principal_axes(rows, self.drop + self.components)
+        rows += mean
+        return NearestNeighbour.of(training.mask, rows, training.labels, axes[self.drop :])

@@ -1,0 +1,40 @@
+"""Nearest neighbour among linear discriminants (Belhumeur, Hespanha & Kriegman 1997)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.models.base import Training
+from facesim.models.numerics.eigen import leading_vectors
+from facesim.models.numerics.linear import NearestNeighbour, standardized, unit_rows
+
+_RIDGE = 1e-9  # on the scatter; it orders the directions in which no face varies
+
+
+@dataclass(frozen=True)
+class Fisherfaces:
+    components: Annotated[
+        int, Meta(ge=1, le=10_000, description="most principal components; also ≤ images − faces")
+    ] = 1000
+    discriminants: Annotated[
+        int, Meta(ge=1, le=10_000, description="most discriminants; also ≤ faces − 1")
+    ] = 200
+
+    def fit(self, training: Training) -> NearestNeighbour:
+        training.require(2)
+        rows = standardized(training.images, training.mask)
+        centred = rows - rows.mean(0, dtype=float).astype(np.float32)
+        count = min(self.components, len(rows) - training.faces)
+        energy, vectors = leading_vectors(centred, count)
+        # Whitened, the total scatter is the identity, so the discriminants are the principal
+        # axes of the faces' means, and no generalised eigenproblem is needed.
+        whiten = 1 / np.sqrt(energy + _RIDGE)
+        points = vectors * np.sqrt(energy) * whiten
+        means = np.array([points[own].sum(0) / np.sqrt(len(own)) for own in training.by_face()])
+        wanted = min(self.discriminants, training.faces - 1)
+        axes = np.linalg.svd(means, full_matrices=False).Vh[:wanted]
+        mixtures = unit_rows(axes * whiten) / np.sqrt(energy) @ vectors.T
+        projection = mixtures.astype(np.float32) @ centred
+        return NearestNeighbour.of(training.mask, rows, training.labels, projection)

@@ -1,0 +1,65 @@
+"""Models of the lighting in one pose, which can be fitted to each studied pose apart."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.errors import CannotTrain
+from facesim.models.base import Recognizer, Training
+
+
+@dataclass(frozen=True)
+class OnePose(ABC):
+    by_pose: Annotated[
+        bool, Meta(description="be told the training poses, and fit each apart; the best counts")
+    ] = True
+
+    needs_linear = True
+
+    @property
+    def knows(self) -> tuple[str, ...]:
+        return ("training_poses",) * self.by_pose
+
+    @abstractmethod
+    def fit_pose(self, training: Training) -> Recognizer:
+        """Takes all of a face's images to show one pose."""
+
+    def fit(self, training: Training) -> Any:
+        poses = training.given.get("training_poses", np.zeros((1, 3)))
+        group = np.unique(poses, axis=0, return_inverse=True)[1]
+        if not self.by_pose or not group.any():
+            return self.fit_pose(training)
+        faces, recognizers = [], []
+        for here in group == np.arange(group.max() + 1)[:, None]:
+            shown, labels = np.unique(training.labels[here], return_inverse=True)
+            given = {name: values[here] for name, values in training.given.items()}
+            part = replace(training, images=training.images[here], labels=labels, given=given)
+            try:
+                recognizers.append(self.fit_pose(part))
+            except CannotTrain as reason:
+                raise CannotTrain(f"{reason} in one of the poses") from None
+            faces.append(shown)
+        return BestPose(training.faces, faces, recognizers)
+
+
+@dataclass(frozen=True, eq=False)
+class BestPose:
+    """Scores a face in the studied pose that explains the probe best."""
+
+    count: int
+    faces: list[Array]  # per pose, the ascending labels of the faces that were studied in it
+    recognizers: list[Any]  # per pose; each knows its faces as 0, 1, 2, …
+
+    def score(self, probes: Array) -> Array:
+        best = np.full((len(probes), self.count), -np.inf)
+        for faces, recognizer in zip(self.faces, self.recognizers, strict=True):
+            best[:, faces] = np.maximum(best[:, faces], recognizer.score(probes))
+        return best
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        pose = next(k for k, faces in enumerate(self.faces) if face in faces)
+        return dict(self.recognizers[pose].learnt(np.searchsorted(self.faces[pose], face)))

@@ -1,0 +1,203 @@
+"""Recognition by relighting, with a prior on how faces in general shade.
+
+Around each pixel of a studied face, the most similar patches of other heads are found under the
+training lights. They give that pixel a Gaussian over its brightness under every lamp, which is
+conditioned on the training images. A probe is compared with each face, relit as the probe is.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute import imaging, threads
+from facesim.compute.arrays import Array
+from facesim.compute.threads import each_without_blas_threads
+from facesim.errors import CannotTrain
+from facesim.lights.geometry import unit_vectors
+from facesim.models.base import Recognizer, Training
+from facesim.models.knowledge import MOST_BYTES
+from facesim.models.lighting.prior.lamps import LAMPS, LightMeter, towards
+from facesim.models.lighting.prior.patches import agreement, look_alikes
+from facesim.models.lighting.prior.shading import MARGIN, Examples, examples
+from facesim.models.lighting.prior.working_frame import WorkingFrame
+from facesim.models.numerics.linear import in_blocks
+
+# Lengths are in mm, and brightnesses are shares of an image's RMS.
+_REACH = (12.0, 6.0)  # how far a patch is sought, vertically and sideways
+_STRETCH = 28.0  # a shift this long doubles a patch's difference
+_PATCH = 8.0  # radius
+_DETAIL = 6.0  # SD of the blur that is taken from images before patches are compared
+_LOOK_ALIKES = 24
+_LIGHTS_MATCHED = 3  # principal mixtures of the training images
+_MISFIT = 0.03  # SD of what the shading model cannot explain
+_SLIP = 4.0  # how far a probe may be out of line
+_SLIP_COST = 0.03  # share of the score that each mm of that costs
+_FLOOR = 0.1  # of a tile's residual, in units of its expected variance
+
+
+@dataclass(frozen=True)
+class ClassPrior:
+    heads: Annotated[int, Meta(ge=2, le=500, description="built-in heads that it learns from")] = 48
+    known_lights: Annotated[
+        bool, Meta(description="be told the training lights' directions, where there are any")
+    ] = False
+    albedo_spread: Annotated[
+        float, Meta(ge=0, le=10, description="prior SD of a pixel's albedo, relative to the skin's")
+    ] = 0.4
+    tile: Annotated[
+        float, Meta(ge=1, le=1000, description="mm along a tile that has its own gain and offset")
+    ] = 8.0
+    size: Annotated[
+        int, Meta(ge=16, le=128, description="larger images are averaged down to so many pixels")
+    ] = 64
+
+    needs_linear = True
+
+    @property
+    def knows(self) -> tuple[str, ...]:
+        return ("face_class", "training_poses", *["stated_lights"] * self.known_lights)
+
+    def fit(self, training: Training) -> Recognizer:
+        frame = WorkingFrame.of(training.camera, training.mask, self.size, self.tile)
+        poses, group = np.unique(training.given["training_poses"], axis=0, return_inverse=True)
+        needed = 4 * len(poses) * training.faces * (len(LAMPS) + 1) * frame.slots.size
+        if needed > MOST_BYTES:
+            raise CannotTrain(f"would hold {needed / 2**30:.1f} GiB, and the limit is "
+                              f"{MOST_BYTES // 2**30}: lower its size")  # fmt: skip
+        images = frame.reduced(training.images)
+        directions = training.given.get("stated_lights", np.full((len(images), 3), np.nan))
+        views = []
+        for index, pose in enumerate(poses):
+            here = group == index
+            heads = examples(frame.camera, tuple(pose.tolist()), self.heads)
+            views.append(
+                self._view(frame, heads, images[here], training.labels[here], directions[here])
+            )
+        return Relit(frame, training.faces, views)
+
+    def _view(
+        self, frame: WorkingFrame, heads: Examples, images: Array, labels: Array, directions: Array
+    ) -> "View":
+        meter = LightMeter.of(frame.rows(heads.mean))
+        faces = np.unique(labels)
+        relit = np.empty((len(faces), len(heads.mean), *frame.slots.shape), np.float32)
+
+        def learn(index: int) -> Array:
+            own = labels == faces[index]
+            lights = meter.weights(frame.rows(images[own]), directions[own])
+            under = heads.under(lights)
+            places = _places(frame, images[own], under)
+            samples = under.reshape(len(under), -1)[:, places]
+            shares = _shares(
+                samples, frame.rows(images[own]), frame.noise(images[own]), self.albedo_spread
+            )
+            blend, variance = heads.blended(places, shares)
+            relit[index] = blend[:, frame.slots]
+            return variance[:, frame.slots]
+
+        variance, step = np.zeros_like(relit[0]), 4 * threads.count()
+        for start in range(0, len(faces), step):
+            variance += sum(
+                each_without_blas_threads(learn, range(len(faces))[start : start + step])
+            )
+        return View(faces, relit, np.sqrt(variance / len(faces)), meter)
+
+
+def _places(frame: WorkingFrame, images: Array, under: Array) -> Array:
+    """(P, K) flat places in the (n, M, G, G) examples that look like each pixel of the images."""
+    rows = frame.rows(images).astype(float)
+    mixtures = np.linalg.eigh(rows @ rows.T)[1].T[-_LIGHTS_MATCHED:].astype(np.float32)
+    mask, pixel = frame.mask.astype(np.float32), frame.pixel_size
+
+    def blurred(stack: Array) -> Array:
+        return imaging.blurred(stack, float(np.clip(_DETAIL / pixel, 1, 20)))
+
+    images, under = np.tensordot(mixtures, images, 1), np.tensordot(mixtures, under, 1)
+    details = images - blurred(images) / np.maximum(blurred(mask), 1e-6)
+    down, across, radius = (int(np.clip(round(x / pixel), 2, MARGIN)) for x in (*_REACH, _PATCH))
+    shifts = np.array(
+        sorted(product(range(-down, down + 1), range(-across, across + 1)), key=np.linalg.norm)
+    )
+    costs = 1 + (shifts**2).sum(1) * (pixel / _STRETCH) ** 2
+    found = look_alikes(
+        details, mask, under - blurred(under), shifts + MARGIN, costs, radius, _LOOK_ALIKES
+    )
+    return found.reshape(-1, _LOOK_ALIKES)[frame.places]
+
+
+def _shares(samples: Array, rows: Array, noise: Array, albedo_spread: float) -> Array:
+    """(P, K) the blend of each pixel's look-alikes that is its posterior mean.
+
+    `samples` (n, P, K) are the look-alikes under the lights of the (n, P) training images, whose
+    noise has these (n,) variances. One more factor, the albedo, scales their mean.
+    """
+    count, mean = samples.shape[2], samples.mean(2, keepdims=True)
+    variance = noise + _MISFIT**2 * (rows**2).mean(1)
+    weight = 1 / np.sqrt(variance + 1e-6 * variance.max() + 1e-30)[:, None, None]
+    loads = np.concatenate([(samples - mean) / count**0.5, albedo_spread * mean], 2) * weight
+    loads = loads.transpose(1, 0, 2).astype(float)
+    surprise = ((rows[..., None] - mean) * weight).transpose(1, 0, 2)
+    if len(rows) <= count:  # the same posterior, through the smaller system
+        factors = loads.mT @ np.linalg.solve(loads @ loads.mT + np.eye(len(rows)), surprise)
+    else:
+        factors = np.linalg.solve(loads.mT @ loads + np.eye(count + 1), loads.mT @ surprise)
+    shape, albedo = factors[:, :count, 0] / count**0.5, 1 + albedo_spread * factors[:, count]
+    return np.asarray(albedo / count + shape - shape.mean(1, keepdims=True), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The faces that were studied in one pose."""
+
+    faces: Array  # (F,) ascending labels
+    relit: Array  # (F, L, K, T) each under every lamp
+    spread: Array  # (L, K, T) SD among look-alikes: how far `relit` may be trusted
+    meter: LightMeter
+
+    def score(self, frame: WorkingFrame, images: Array) -> Array:
+        rows = frame.rows(images)
+        lights = self.meter.weights(rows).astype(np.float32)
+        floor = frame.noise(images) + _MISFIT**2 * (rows**2).mean(1) + 1e-9
+        variance = np.tensordot(lights, self.spread, 1) ** 2 + floor[:, None, None]
+        reach = min(_SLIP / frame.pixel_size, 2)
+        shifts = np.array(
+            [x for x in product(range(-2, 3), repeat=2) if np.hypot(x[0], x[1]) <= reach + 0.5]
+        )
+        discounts = 1 - _SLIP_COST * frame.pixel_size * np.hypot(*shifts.T)
+        probes = images.reshape(len(images), -1).take(frame.displaced(shifts), 1)
+        return agreement(
+            self.relit, lights, probes, (frame.slots >= 0) / variance, discounts, _FLOOR
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Relit:
+    """Scores a face by how well it explains the probe, in the studied pose that does so best."""
+
+    frame: WorkingFrame
+    faces: int
+    views: list[View]
+
+    def score(self, probes: Array) -> Array:
+        return in_blocks(self._block, probes, 64)
+
+    def _block(self, probes: Array) -> Array:
+        images = self.frame.reduced(probes)
+        best = np.zeros((len(probes), self.faces))
+        for view in self.views:
+            found = view.score(self.frame, images)
+            best[:, view.faces] = np.maximum(best[:, view.faces], found)
+        return best
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        view = next(view for view in self.views if face in view.faces)
+        relit = view.relit[np.searchsorted(view.faces, face)]
+        sides = {"the front": (0, 0), "the left": (-60, 0), "the right": (60, 0),
+                 "above": (0, 60), "below": (0, -60)}  # fmt: skip
+        images = np.tensordot(towards(unit_vectors(np.array(list(sides.values())))), relit, 1)
+        # A few grazing pixels come out far too bright, and would darken a stretched picture.
+        pictures = self.frame.pictures(images.clip(0, np.quantile(images, 0.99)))
+        return {f"lit from {side}": x for side, x in zip(sides, pictures, strict=True)}

@@ -1,0 +1,28 @@
+"""Distance to the span of a face rendered under nine lights (Lee, Ho & Kriegman 2005)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim.compute.arrays import Array
+from facesim.lights.geometry import unit_vectors
+from facesim.models.base import Training
+from facesim.models.lighting.stereo.photometric import Photometric
+from facesim.models.lighting.stereo.rendered_subspace import RenderedSubspaces
+from facesim.models.lighting.stereo.shape import Shape
+
+# The paper's universal configuration, as our (azimuth, elevation).
+NINE_LIGHTS = np.array(
+    [(0, 0), (68, 0), (-73, -17), (-77, 37), (83, 48), (83, -47), (-81, -56), (39, 84), (-49, 18)]
+)
+
+
+@dataclass(frozen=True)
+class NinePoints(Photometric):
+    def fit_pose(self, training: Training) -> RenderedSubspaces:
+        return RenderedSubspaces.of(self.factorize(training), nine_images)
+
+
+def nine_images(shape: Shape) -> Array:
+    """(9, H, W), with cast shadows."""
+    return shape.lit(unit_vectors(NINE_LIGHTS))

@@ -1,0 +1,78 @@
+"""The small, upright, tiled frame in which `class_prior` works."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim.compute.arrays import Array
+from facesim.errors import CannotTrain
+from facesim.views.camera import CameraSettings
+
+_LEAST_TILE = 3  # pixels along a side; a smaller one would be explained by its gain and offset
+_MEDIAN_TO_SD = 1 / (6 * 0.6745)  # for the size of white noise after two second differences
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingFrame:
+    camera: CameraSettings  # of S pixels, with only the framing set
+    mask: Array  # (S, S) bool: the pixels that lie wholly inside the experiment's mask
+    places: Array  # (P,) their flat indices, tile by tile
+    slots: Array  # (K, T) the pixels of each tile, among those P; −1 fills a smaller tile
+    inner: Array  # (S − 2, S − 2) bool: the pixels whose neighbours are all in the mask
+    down: Array  # (S, H) averages rows, and turns an inverted image upright
+    across: Array  # (S, W) averages columns
+
+    @classmethod
+    def of(cls, camera: CameraSettings, mask: Array, size: int, tile: float) -> "WorkingFrame":
+        size = min(size, camera.size)
+        edges = np.linspace(0, camera.size, size + 1)[:, None]
+        covered = np.clip(edges - np.arange(camera.size), 0, 1)
+        across = (np.diff(covered, axis=0) * size / camera.size).astype(np.float32)
+        down = np.ascontiguousarray(camera.turned(across))
+        mask = down @ mask @ across.T > 0.999
+        inner = np.asarray(np.lib.stride_tricks.sliding_window_view(mask, (3, 3)).all((2, 3)))
+        if not inner.any():
+            raise CannotTrain("needs more pixels on the face (camera.size)")
+        side = max(round(tile * size / camera.width), _LEAST_TILE)
+        rows, columns = np.nonzero(mask)
+        names = rows // side * size + columns // side
+        places = np.flatnonzero(mask)[np.argsort(names, kind="stable")]
+        counts = np.unique(names, return_counts=True)[1]
+        slot = np.arange(counts.max())[:, None]
+        slots = np.where(slot < counts, np.cumsum(counts) - counts + slot, -1)
+        framing = CameraSettings(size, camera.width, camera.distance, pivot=camera.pivot)
+        return cls(framing, mask, places, slots, inner, down, across)
+
+    @property
+    def pixel_size(self) -> float:
+        return self.camera.width / self.camera.size
+
+    def reduced(self, images: Array) -> Array:
+        """(n, H, W) → (n, S, S) float32, each of RMS 1 or black, so that gain does not count."""
+        small = np.asarray(self.down @ images @ self.across.T * self.mask, np.float32)
+        level = np.sqrt((self.rows(small) ** 2).mean(1))
+        return np.asarray(small / np.maximum(level, 1e-20)[:, None, None])
+
+    def rows(self, images: Array) -> Array:
+        """(n, S, S) → (n, P)."""
+        return images.reshape(len(images), -1).take(self.places, 1)
+
+    def displaced(self, shifts: Array) -> Array:
+        """(D, K, T) flat indices: the slots moved by each (row, column), within the mask."""
+        size, places = len(self.mask), self.places[self.slots]
+        rows, columns = np.clip(
+            np.divmod(places, size) + shifts[..., None, None], 0, size - 1
+        ).swapaxes(0, 1)
+        return np.where(self.mask[rows, columns], rows * size + columns, places)
+
+    def noise(self, images: Array) -> Array:
+        """(n,) the variance of each (S, S) image's white noise, judged by its finest detail."""
+        detail = np.diff(np.diff(images, 2, axis=1), 2, axis=2)[:, self.inner]
+        return np.asarray((_MEDIAN_TO_SD * np.median(np.abs(detail), 1)) ** 2)
+
+    def pictures(self, tiled: Array) -> Array:
+        """(n, K, T) → (n, H, W), in the experiment's frame."""
+        small = np.zeros((len(tiled), self.mask.size), np.float32)
+        small[:, self.places[self.slots]] = tiled
+        zoom = self.across.shape[1] / len(self.mask)
+        return np.asarray(self.down.T @ small.reshape(-1, *self.mask.shape) @ self.across * zoom**2)

@@ -1,0 +1,60 @@
+"""The leading left singular vectors of a matrix, without decomposing a large one whole."""
+
+import numpy as np
+
+from facesim.compute.arrays import Array
+from facesim.seeds import stream
+
+_DOUBLE_UP_TO = 30  # rows: so few cost little in float64, which keeps their faintest directions
+_WHOLE_UP_TO = 300  # rows, for which the whole decomposition costs next to nothing
+_SPARE = 4  # vectors followed beyond those wanted, which hastens the last of them
+_SETTLED = 0.01  # a step that moves no eigenvalue by this share is the last
+
+
+def leading_vectors(rows: Array, count: int) -> tuple[Array, Array]:
+    """The k largest eigenvalues of rows · rowsᵀ and their (n, k) vectors, in float64.
+
+    k is less than `count` if the rank is, within the rows' precision. With many more rows than
+    `count`, the vectors are the best within a block Krylov space.
+    """
+    rows = rows.astype(float) if len(rows) <= _DOUBLE_UP_TO else rows
+    # Hundreds of vectors make a step so costly that two must do.
+    steps, whole_up_to = (12, _WHOLE_UP_TO) if count < 100 else (2, 2000)
+    if len(rows) <= max(whole_up_to, (count + _SPARE) * steps):
+        energy, vectors = np.linalg.eigh((rows @ rows.T).astype(float))
+    else:
+        energy, vectors = _krylov(rows, count, steps)
+    kept = np.flatnonzero(energy > _floor(energy, rows))[::-1][:count]
+    return energy[kept], vectors[:, kept]
+
+
+def _floor(energy: Array, rows: Array) -> float:
+    """Eigenvalues under this are rounding."""
+    return float(max(1e-10, np.finfo(rows.dtype).eps) * max(energy[-1], 1e-2))
+
+
+def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
+    """Ascending eigenvalues and their vectors in the span of S, G·S, G²·S, … for G = rows · rowsᵀ.
+
+    S is a fixed random mixture of the columns, so the order of the rows does not matter.
+    """
+    block = count + _SPARE
+    space = np.empty((block * steps, len(rows)), rows.dtype)
+    images = np.empty((block * steps, rows.shape[1]), rows.dtype)
+    mixture = stream(0, "krylov").random((block, rows.shape[1]), np.float32) - 0.5
+    latest, previous = rows @ mixture.T, np.zeros(count)
+    for end in range(block, block * steps + 1, block):
+        earlier = space[: end - block]
+        for _ in range(2 if len(earlier) else 1):  # once is not enough where the rank runs out
+            latest = np.linalg.qr(latest - earlier.T @ (earlier @ latest))[0]
+        space[end - block : end] = latest.T
+        images[end - block : end] = latest.T @ rows
+        energy, vectors = np.linalg.eigh((images[:end] @ images[:end].T).astype(float))
+        wanted = energy[-count:]
+        if (
+            end == len(space)
+            or (wanted - previous <= _SETTLED * wanted + _floor(energy, rows)).all()
+        ):
+            break
+        latest, previous = rows @ images[end - block : end].T, wanted
+    return wanted, space[:end].T @ vectors[:, -count:]

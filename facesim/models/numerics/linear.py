@@ -1,0 +1,176 @@
+"""Linear algebra that the models share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from facesim.compute import threads
+from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
+from facesim.models.numerics.eigen import leading_vectors
+
+
+def pixels(images: Array, mask: Array) -> Array:
+    """(n, H, W) → (n, P) float32: the pixels inside the mask."""
+    return np.take(images.reshape(len(images), -1), np.flatnonzero(mask), 1)
+
+
+def pictures(rows: Array, mask: Array) -> Array:
+    """(..., P) → (..., H, W) float32: the inverse of `pixels`."""
+    frames = np.zeros((*rows.shape[:-1], *mask.shape), np.float32)
+    frames[..., mask] = rows
+    return frames
+
+
+def unit_rows(rows: Array) -> Array:
+    """Rows scaled to length 1; a row of zeros stays so."""
+    lengths = np.sqrt(np.vecdot(rows, rows))[:, None]
+    return np.asarray(rows / np.maximum(lengths, 1e-20))
+
+
+def unit_pixels(images: Array, mask: Array, centre: bool = False) -> Array:
+    """(n, H, W) → (n, P) float32 rows of length 1, of mean 0 too if `centre`; or rows of zeros."""
+    flat = np.ascontiguousarray(images, np.float32).reshape(len(images), mask.size).view()
+    flat.flags.writeable = False  # one compiled signature, whatever the caller's array is
+    runs = np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False)).reshape(-1, 2)
+    rows = np.empty((len(images), np.count_nonzero(mask)), np.float32)
+    threads.each(
+        lambda at: _gather_unit(flat[at], runs, centre, rows[at]), threads.spans(len(rows))
+    )
+    return rows
+
+
+def standardized(images: Array, mask: Array) -> Array:
+    """(n, P) rows of mean 0 and length 1, so that brightness and contrast do not count."""
+    return unit_pixels(images, mask, centre=True)
+
+
+@kernel
+def _gather_unit(flat: Array, runs: Array, centre: bool, rows: Array) -> None:
+    for n in range(len(rows)):
+        row, filled = rows[n], 0
+        # Summing differences from one pixel makes a uniform image exactly zero.
+        origin = flat[n, runs[0, 0]] if centre else np.float32(0)
+        for run in range(len(runs)):
+            source, target = flat[n, runs[run, 0] : runs[run, 1]], row[filled:]
+            for i in range(len(source)):
+                target[i] = source[i] - origin
+            filled += len(source)
+        total = energy = 0.0
+        for i in range(len(row)):
+            total += np.float64(row[i])
+            energy += np.float64(row[i]) * np.float64(row[i])
+        mean = total / len(row) if centre else 0.0
+        scale = np.float32(1 / max(np.sqrt(max(energy - mean * total, 0.0)), 1e-20))
+        shift = np.float32(mean)
+        for i in range(len(row)):
+            row[i] = (row[i] - shift) * scale
+
+
+def in_blocks(work: Callable[[Array], Array], images: Array, width: int) -> Array:
+    """`work(images)`, in blocks on all threads, where it multiplies each by `width` rows.
+
+    A narrow product is limited by memory, so its blocks are small enough to stay in the cache.
+    """
+    rounds = -(-len(images) // (min(max(2 * width, 48), 512) * threads.count()))
+    blocks = max(1, min(len(images), rounds * threads.count()))
+    return np.concatenate(threads.each_without_blas_threads(work, np.array_split(images, blocks)))
+
+
+def first_copies(rows: Array) -> Array:
+    """(n,) for each float32 row, the index of the first row that equals it.
+
+    BLAS rounds a row's products by its place in the matrix. Reading the first copy's result
+    makes identical faces tie exactly.
+    """
+    checksums = rows.view(np.uint32).sum(1, dtype=np.uint32)
+    _, first, group = np.unique(checksums, return_index=True, return_inverse=True)
+    copies = first[group]
+    for row in np.flatnonzero(copies != np.arange(len(rows))):
+        earlier = np.flatnonzero(group[: row + 1] == group[row])
+        copies[row] = next(k for k in earlier if np.array_equal(rows[k], rows[row], True))
+    return copies
+
+
+def principal_axes(rows: Array, count: int) -> Array:
+    """(k, P) float32 leading right singular vectors; k is less than `count` if the rank is.
+
+    Each is signed so that its sum of cubes is positive, whatever the order of the rows.
+    """
+    energy, vectors = leading_vectors(rows, count)
+    axes = ((vectors / np.sqrt(energy)).T.astype(rows.dtype) @ rows).astype(np.float32)
+    return np.asarray(axes * np.copysign(1, np.vecdot(axes * axes, axes))[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPoints:
+    """Labelled points. Scores a face by minus the squared distance to its nearest one."""
+
+    points: Array  # (N, k) float32
+    labels: Array  # (N,)
+    copies: Array  # (N,) see `first_copies`
+    lengths: Array  # (N,) squared
+
+    @classmethod
+    def of(cls, rows: Array, labels: Array, projection: Array | None = None) -> "LabelledPoints":
+        rows = np.ascontiguousarray(rows, np.float32)
+        points = rows if projection is None else rows @ projection.T
+        return cls(points, labels.astype(np.intp), first_copies(rows), np.vecdot(points, points))
+
+    def of_face(self, face: int) -> Array:
+        return np.asarray(self.points[self.labels == face])
+
+    def score(self, points: Array) -> Array:
+        """(n, k) → (n, F)."""
+        best = _closest(points @ self.points.T, self.lengths, self.copies, self.labels)
+        return np.asarray(np.minimum(best - np.vecdot(points, points)[:, None], 0))
+
+
+@dataclass(frozen=True, eq=False)
+class NearestNeighbour:
+    """Scores a face by minus the squared distance to its nearest training image."""
+
+    mask: Array
+    projection: Array | None  # (k, P) from standardised pixels to features; None keeps the pixels
+    gallery: LabelledPoints  # the training images' features
+
+    @classmethod
+    def of(
+        cls, mask: Array, rows: Array, labels: Array, projection: Array | None = None
+    ) -> "NearestNeighbour":
+        """From the (N, P) standardised training images."""
+        return cls(mask, projection, LabelledPoints.of(rows, labels, projection))
+
+    def features(self, images: Array) -> Array:
+        """(n, H, W) → (n, k): where these images lie in the gallery's space."""
+        rows = standardized(images, self.mask)
+        return rows if self.projection is None else rows @ self.projection.T
+
+    def basis_images(self, face: int) -> Array:
+        """(k, H, W): the projection's axes, which all faces share, or else this face's images."""
+        rows = self.gallery.of_face(face) if self.projection is None else self.projection
+        return pictures(rows, self.mask)
+
+    def score(self, probes: Array) -> Array:
+        width = len(self.gallery.points if self.projection is None else self.projection)
+        return in_blocks(lambda some: self.gallery.score(self.features(some)), probes, width)
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        name = "training image" if self.projection is None else "component"
+        return numbered(name, self.basis_images(face)[:6])
+
+
+def numbered(name: str, images: Array) -> dict[str, Array]:
+    return {f"{name} {index}": image for index, image in enumerate(images, 1)}
+
+
+@kernel
+def _closest(products: Array, lengths: Array, copies: Array, labels: Array) -> Array:
+    """(n, F) the greatest 2 · probe · image − |image|² among each face's images."""
+    best = np.full((len(products), labels.max() + 1), -np.inf, np.float32)
+    for n in range(len(products)):
+        for i in range(len(labels)):
+            closeness = np.float32(2) * products[n, copies[i]] - lengths[copies[i]]
+            best[n, labels[i]] = max(best[n, labels[i]], closeness)
+    return best

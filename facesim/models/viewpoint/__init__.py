@@ -1,0 +1,1 @@
+"""Models of how a face's image changes with the pose."""

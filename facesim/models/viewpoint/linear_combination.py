@@ -1,0 +1,61 @@
+"""Recognition by a linear combination of stored views (after Ullman & Basri 1991).
+
+Under parallel projection, a point's x in any view is a weighted sum of its coordinates in the
+stored views, with the same weights for all points; and so is its y. Those coordinates span three
+dimensions at most, so three are kept.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.models.base import Recognizer, Training
+from facesim.models.geometry_given import Surface
+from facesim.models.viewpoint.key_views import KeyView, in_mm, key_views
+from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
+from facesim.models.viewpoint.projection_search import POINTS, Cloud, Clouds
+from facesim.views.camera import CameraSettings
+
+
+@dataclass(frozen=True)
+class LinearCombination:
+    mix_axes: Annotated[
+        bool, Meta(description="let x draw on the stored views' y too, and y on their x")
+    ] = False
+
+    knows = ("training_landmarks", "training_poses")
+
+    def fit(self, training: Training) -> Recognizer:
+        marks = in_mm(training.given["training_landmarks"], training.camera)
+        clouds = [self._cloud(keys, marks, training.camera) for keys in key_views(training)]
+        return Clouds(training.camera, clouds)
+
+    def _cloud(self, keys: list[KeyView], marks: Array, camera: CameraSettings) -> Cloud:
+        shapes = [marks[key.members].mean(0) for key in keys]
+        axes = np.array([key.rotation[:2] for key in keys])  # (views, x or y, 3)
+        both = axes.reshape(-1, 3)
+        reduced = np.hstack(shapes) @ np.linalg.pinv(both, rtol=1e-6).T
+        mesh = LandmarkMesh.over(shapes[0], POINTS)
+        a, b, c = reduced[mesh.corners.T]
+        normals = np.cross(b - a, c - a)
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-20
+        surfaces = [Surface(mesh.weights @ reduced, normals, mesh.weights @ s) for s in shapes]
+        spans = (both, both) if self.mix_axes else (axes[:, 0], axes[:, 1])
+        projectors = np.array([np.linalg.pinv(span, rtol=1e-6) @ span for span in spans])
+        return Cloud.of(keys, surfaces, camera, Spanned(projectors))
+
+
+@dataclass(frozen=True, eq=False)
+class Spanned:
+    """The projections that the stored views span."""
+
+    projectors: Array  # (2, 3, 3) onto what x may be, and what y may be
+
+    def nearest(self, linear: Array) -> Array:
+        return np.asarray(np.einsum("...ij,ijk->...ik", linear, self.projectors))
+
+    def directions(self, linear: Array) -> Array:
+        return np.broadcast_to(self.nearest(np.eye(6).reshape(6, 2, 3)), (len(linear), 6, 2, 3))

@@ -1,0 +1,58 @@
+"""Interpolation among stored views by radial basis functions (after Poggio & Edelman 1990).
+
+Each face has a network with a Gaussian unit on each of its training images, whatever their
+lights and poses, weighted so that it answers 1 to all of them.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.models.base import Recognizer, Training
+from facesim.models.numerics.linear import standardized
+
+
+@dataclass(frozen=True)
+class RBF:
+    width: Annotated[
+        float, Meta(ge=0.25, le=10, description="SD of a unit; uncorrelated images are √2 apart")
+    ] = 0.5
+    ridge: Annotated[
+        float, Meta(ge=1e-5, le=100, description="larger values smooth, and do not interpolate")
+    ] = 0.001
+
+    def fit(self, training: Training) -> Recognizer:
+        rows, faces = standardized(training.images, training.mask), training.by_face()
+        weights = []
+        for own in faces:
+            units = _activity(rows[own].astype(float), rows[own], self.width)
+            weights.append(
+                np.linalg.solve(units + self.ridge * np.eye(len(own)), np.ones(len(own)))
+            )
+        starts = np.cumsum([0, *map(len, faces[:-1])])
+        centres = rows[np.concatenate(faces)]
+        return Networks(training.mask, centres, np.concatenate(weights), starts, self.width)
+
+
+def _activity(rows: Array, centres: Array, width: float) -> Array:
+    """(n, N) Gaussians of the distance between rows of length 1."""
+    return np.asarray(np.exp(((rows @ centres.T).astype(float) - 1) / width**2))
+
+
+@dataclass(frozen=True, eq=False)
+class Networks:
+    """Scores a face by 1 − |1 − its network's answer|."""
+
+    mask: Array
+    centres: Array  # (N, P) grouped by face
+    weights: Array  # (N,)
+    starts: Array  # (F,) each face's first centre
+    width: float
+
+    def score(self, probes: Array) -> Array:
+        units = _activity(standardized(probes, self.mask), self.centres, self.width)
+        answers = np.add.reduceat(units * self.weights, self.starts, 1)
+        return np.asarray(np.minimum(answers, 2 - answers))

@@ -1,0 +1,125 @@
+"""The camera's settings: framing, aperture, manipulations and sensor."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.errors import InputError
+from facesim.renderers.scene import Camera
+from facesim.views.manipulations import matched, two_toned
+
+# Where alignment puts the eye centres, image left first, in mm.
+EYES = np.array([[-31.5, 28.0, 0.0], [31.5, 28.0, 0.0]])
+OVAL = (54.0, 62.0)  # half-width and half-height of the inner face about the origin, mm
+MAX_SAMPLES = 4096  # along a side of the frame
+
+
+@dataclass(frozen=True)
+class CameraSettings:
+    size: Annotated[int, Meta(ge=8, le=MAX_SAMPLES, description="pixels along each side")] = 128
+    width: Annotated[float, Meta(ge=1e-3, le=1e5, description="mm across the frame")] = 132.0
+    distance: Annotated[
+        Annotated[float, Meta(ge=1, le=1e6)] | None,
+        Meta(description="mm from the origin to the pinhole; null is orthographic"),
+    ] = None
+    aperture: Annotated[
+        Literal["oval", "none"], Meta(description="oval shows only the inner face")
+    ] = "oval"
+    samples: Annotated[int, Meta(ge=1, le=8, description="anti-aliasing, per pixel side")] = 2
+    color: Annotated[bool, Meta(description="RGB instead of luminance")] = False
+    noise: Annotated[float, Meta(ge=0, le=100, description="SD of Gaussian sensor noise")] = 0.0
+    bits: Annotated[
+        Annotated[int, Meta(ge=1, le=16)] | None,
+        Meta(description="clip to 0–1 and quantise to this depth; null keeps floats"),
+    ] = None
+    pivot: Annotated[
+        float,
+        Meta(ge=0, le=1000, description="poses turn an aligned head this far behind the eyes"),
+    ] = 0.0
+    jitter: Annotated[
+        float, Meta(ge=0, le=20, description="SD in mm of the error in each eye's place, per image")
+    ] = 0.0
+    inverted: Annotated[bool, Meta(description="flip every image top to bottom")] = False
+    two_tone: Annotated[bool, Meta(description="blur, then threshold to black and white")] = False
+    two_tone_blur: Annotated[
+        float, Meta(ge=0, le=20, description="SD in mm of the blur before the threshold")
+    ] = 1.5
+    two_tone_white: Annotated[
+        float, Meta(ge=0.01, le=0.99, description="share of the face that turns white")
+    ] = 0.5
+    luminance: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None,
+        Meta(description="give every face image this mean linear luminance"),
+    ] = None
+    contrast: Annotated[
+        Annotated[float, Meta(ge=0, le=3)] | None,
+        Meta(description="and this RMS contrast, SD / mean; needs luminance"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.size * self.samples > MAX_SAMPLES:
+            raise InputError(f"camera.size × camera.samples may be {MAX_SAMPLES} at most.")
+        tones = self.two_tone_blur, self.two_tone_white
+        if not self.two_tone and tones != (type(self).two_tone_blur, type(self).two_tone_white):
+            raise InputError("camera.two_tone_blur and two_tone_white need camera.two_tone=true.")
+        if self.contrast is not None:
+            if self.luminance is None:
+                raise InputError("camera.contrast needs a mean as well: add camera.luminance=0.2.")
+            if self.contrast > (most := (1 / self.luminance - 1) ** 0.5):
+                raise InputError(f"camera.contrast may be {most:.2f} at most at this luminance.")
+
+    @cached_property
+    def mask(self) -> Array:
+        """(size, size) bool: the pixels that the aperture shows."""
+        if self.aperture == "none":
+            return np.ones((self.size, self.size), bool)
+        place = (np.arange(self.size) - (self.size - 1) / 2) * self.width / self.size
+        return np.asarray((place / OVAL[0]) ** 2 + (place[:, None] / OVAL[1]) ** 2 <= 1)
+
+    @property
+    def optics(self) -> Camera:
+        """What a renderer needs of these settings."""
+        aperture = None if self.aperture == "none" else self.mask
+        return Camera(self.size, self.width, self.distance, self.samples, self.color, aperture)
+
+    @property
+    def retouches(self) -> bool:
+        """Whether `retouch` changes anything."""
+        return self.two_tone or self.luminance is not None
+
+    @property
+    def keeps_linear(self) -> bool:
+        """Whether an image is still a sum of the images of single lights."""
+        return not self.two_tone and self.contrast is None
+
+    def project(self, points: Array) -> Array:
+        """As `optics.project`, but into the finished image, which may be inverted."""
+        places = self.optics.project(points)
+        return places * [1, -1] + [0, self.size - 1] if self.inverted else places
+
+    def turned(self, picture: Array) -> Array:
+        """An upright (H, W, …) image or map, the way up that this camera shows it."""
+        return picture[::-1] if self.inverted else picture
+
+    def retouch(self, image: Array, coverage: Array) -> Array:
+        """Two-tone and matching, on the (H, W) share of each pixel that shows the face."""
+        if self.two_tone:
+            blur = self.two_tone_blur * self.size / self.width
+            image = two_toned(image, coverage, blur, self.two_tone_white)
+            coverage = (coverage >= 0.5).astype(np.float32)  # a soft rim would be a third tone
+        if self.luminance is not None:
+            image = matched(image, coverage, self.luminance, self.contrast)
+        return image
+
+    def sense(self, image: Array, random: np.random.Generator) -> Array:
+        """One ideal image as the sensor records it."""
+        if self.noise:
+            image = image + self.noise * random.standard_normal(image.shape, np.float32)
+        if self.bits:
+            levels = 2**self.bits - 1
+            image = np.round(np.clip(image, 0, 1) * levels) / levels
+        return image
