@@ -24,7 +24,8 @@ class Mesh:
     """A triangle mesh, wound anticlockwise when seen from outside. It may be open.
 
     The albedo at a point is the interpolated vertex albedo, times the texture if there is one.
-    Vertices are shared across UV seams, so that normals stay smooth there.
+    Vertices are shared across UV seams, so that normals stay smooth there. `roughness` is glTF's:
+    the square root of the gloss's microfacet width α. Where it is None or NaN, the capture decides.
     """
 
     vertices: Array  # (V, 3) float32, mm
@@ -33,6 +34,7 @@ class Mesh:
     uv: Array | None = None  # (T, 3, 2) float32 per corner; (0, 0) is the texture's bottom left
     texture: Array | None = None  # (H, W, 3) float32, linear RGB, row 0 on top; bilinear, repeating
     landmarks: Mapping[str, Array] = field(default_factory=dict)  # name → (3,) mm
+    roughness: Array | None = None  # (V,) float32, 0–1; matte images ignore it
 
     @classmethod
     def grey(cls, vertices: Array, triangles: Array, albedo: float = 1.0) -> Self:
