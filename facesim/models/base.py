@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -46,11 +46,23 @@ class Recognizer(Protocol):
     """A fitted model.
 
     It may also have `learnt(face: int) -> dict[str, Array]`: named (H, W) pictures of what it
-    holds about a face, for the report.
+    holds about a face, for the report; and `features`, which makes it a `Representation`.
     """
 
     def score(self, probes: Array) -> Array:
         """(n, H, W) → (n, F) finite scores, higher for a better match, each probe on its own."""
+        ...
+
+
+@runtime_checkable
+class Representation(Protocol):
+    """A fitted model that turns each image into a vector, whichever face it shows.
+
+    The vectors are compared by their cosine, unless it has the attribute `metric = "euclidean"`.
+    """
+
+    def features(self, images: Array) -> Array:
+        """(n, H, W[, 3]) → (n, D) finite numbers, each image on its own."""
         ...
 
 

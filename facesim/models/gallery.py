@@ -6,11 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.models.base import Training
+from facesim.models.base import Representation, Training
 from facesim.models.numerics.linear import first_copies, unit_rows
 
 Describe = Callable[[Array], Array]  # n images → (n, D) features, each image on its own
 Pictures = Callable[[int], dict[str, Array]]
+
+
+def metric_of(model: Representation) -> str:
+    return getattr(model, "metric", "cosine")
+
+
+def as_compared(model: Representation, features: Array) -> Array:
+    """A model's (n, D) features as points whose Euclidean distances order pairs as it does."""
+    return features if metric_of(model) == "euclidean" else unit_rows(features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +27,7 @@ class Gallery:
     """Scores a face by the largest cosine between the probe and one of its training images."""
 
     describe: Describe
-    features: Array  # (N, D) of length 1, grouped by face
+    stored: Array  # (N, D) the training images' features, of length 1 and grouped by face
     copies: Array  # (N,) see `first_copies`
     starts: Array  # (F,) each face's first row
     learnt: Pictures
@@ -29,9 +38,12 @@ class Gallery:
     ) -> "Gallery":
         order = np.argsort(training.labels, kind="stable")
         starts = np.unique(training.labels[order], return_index=True)[1]
-        features = np.ascontiguousarray(unit_rows(describe(training.images))[order])
-        return cls(describe, features, first_copies(features), starts, learnt)
+        stored = np.ascontiguousarray(unit_rows(describe(training.images))[order])
+        return cls(describe, stored, first_copies(stored), starts, learnt)
+
+    def features(self, images: Array) -> Array:
+        return self.describe(images)
 
     def score(self, probes: Array) -> Array:
-        cosines = unit_rows(self.describe(probes)) @ self.features.T
+        cosines = unit_rows(self.features(probes)) @ self.stored.T
         return np.asarray(np.maximum.reduceat(cosines[:, self.copies], self.starts, 1))

@@ -8,7 +8,8 @@ from user_models import write_onnx
 
 from facesim.config.compose import options
 from facesim.jobs.settings import settings_from
-from facesim.models.base import Training
+from facesim.models.base import Representation, Training
+from facesim.models.gallery import as_compared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
 
 FACES = 6
@@ -119,3 +120,15 @@ def test_what_it_has_learnt_comes_as_pictures(recognizer, lab):
     pictures = recognizer.learnt(FACES - 1) if hasattr(recognizer, "learnt") else {}
     assert all(picture.shape[:2] == lab.images.mask.shape for picture in pictures.values())
     assert all(np.isfinite(picture).any() for picture in pictures.values())
+
+
+def test_the_nearest_features_are_those_of_the_best_face(model, recognizer, lab):
+    if not isinstance(recognizer, Representation):
+        pytest.skip("it has no features")
+    training = lab.training(model)
+    stored, probes = (
+        as_compared(recognizer, recognizer.features(images))
+        for images in (training.images, lab.probes)
+    )
+    nearest = np.linalg.norm(probes[:, None] - stored, axis=2).argmin(1)
+    assert (training.labels[nearest] == recognizer.score(lab.probes).argmax(1)).all()

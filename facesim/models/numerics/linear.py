@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -134,6 +135,8 @@ class NearestNeighbour:
     mask: Array
     projection: Array | None  # (k, P) from standardised pixels to features; None keeps the pixels
     gallery: LabelledPoints  # the training images' features
+
+    metric: ClassVar[str] = "euclidean"
 
     @classmethod
     def of(
