@@ -3,22 +3,19 @@
 faces=meshes faces.path=scans [faces.units=m faces.up=+z faces.forward=-y]
 """
 
-from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Literal
-from unicodedata import normalize
 
 from msgspec import Meta
 
 from facesim.errors import InputError
 from facesim.faces.base import Albedo, Align, FileCount, Heads, Location, first
+from facesim.faces.meshes.folders import mesh_files
 from facesim.io.files import existing
 
 Axis = Literal["+x", "-x", "+y", "-y", "+z", "-z", "x", "y", "z"]
 Units = Literal["mm", "cm", "in", "dm", "m"] | Annotated[float, Meta(ge=1e-6, le=1e6)]
 
-_SUFFIXES = (".obj", ".ply", ".glb", ".gltf", ".stl")
 _CREASE = 50.0  # degrees: a hexagonal prism has hard edges, and an octagonal one is round
 
 
@@ -48,30 +45,10 @@ class Meshes:
         from facesim.faces.meshes.loading import Loader
 
         folder = existing(self.path, "faces.path")
-        found = _mesh_files(folder)
+        found = mesh_files(folder)
         labels = tuple(first(list(found), self.count, folder))
         aligned = self.align == "eyes"
         crease = (180 if aligned else _CREASE) if self.crease is None else self.crease
         stated = self.units, self.up, self.forward
         loader = Loader([found[label] for label in labels], self.albedo, crease, stated, aligned)
         return Heads(labels, loader, aligned, sampled=False, digest=loader.digest)
-
-
-def _mesh_files(place: Path) -> dict[str, Path]:
-    """By label: the folder's mesh files or, if it has none, those in its subfolders."""
-    for candidates in ([place], place.glob("*"), place.glob("*/*")):
-        files = sorted(
-            (f for f in candidates if f.suffix.lower() in _SUFFIXES and not f.name.startswith(".")),
-            key=Path.as_posix,
-        )
-        if files := [file for file in files if file.is_file()]:
-            break
-    else:
-        raise InputError(f"faces.path: {place} holds no OBJ, PLY, GLB or STL file.")
-    names = [file.stem for file in files]
-    if len(set(names)) < len(names) == len({file.parent for file in files}):
-        names = [file.parent.name for file in files]  # a scanner's NAME/model.obj
-    [(name, times)] = Counter(names).most_common(1)
-    if times > 1:
-        raise InputError(f"faces.path: {place} holds {times} meshes named {name}: keep one.")
-    return {normalize("NFC", name): file for name, file in zip(names, files, strict=True)}

@@ -1,4 +1,8 @@
-"""OBJ files with their MTL materials."""
+"""OBJ files with their MTL materials.
+
+trimesh reads only the first library, and gives no texture, and no error, for one that is missing
+or has options. tests/faces/test_mesh_libraries.py has such files.
+"""
 
 import re
 from dataclasses import dataclass, field

@@ -1,7 +1,8 @@
 """PLY files, as text or binary.
 
-trimesh cannot read a binary file that mixes triangles and quads, as Blender's do, and drops the
-colours of one that also has uv.
+trimesh cannot read a binary file that mixes triangles and quads, as Blender's do, finds no faces
+in triangle strips, and drops the colours of a file that also has uv.
+tests/faces/test_mesh_libraries.py has such files.
 """
 
 import re
@@ -13,7 +14,7 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.compute.jit import kernel
 from facesim.faces.meshes.parts import Part, faceted, is_blank, plain
-from facesim.faces.meshes.polygons import triangulated
+from facesim.faces.meshes.polygons import stripped, triangulated
 from facesim.faces.meshes.textures import beside, namesakes, paint_of
 from facesim.faces.morphable.model import PLAIN_SKIN
 from facesim.io.pictures import read_picture
@@ -39,8 +40,13 @@ def ply_parts(file: Path, painted: bool) -> list[Part]:
     elements = _elements(data)
     vertex, face = elements.get("vertex", {}), elements.get("face", {})
     key = "vertex_indices" if "vertex_indices" in face else "vertex_index"
-    if "tristrips" in elements:
-        raise ValueError("it has triangle strips: save it again from MeshLab")
+    if strips := elements.get("tristrips"):  # as Cyberware's scanners write them
+        ends = np.cumsum(strips["#vertex_indices"])
+        triangles = stripped(np.insert(strips["vertex_indices"].astype(int), ends, -1))
+        key, face = (
+            "corners",
+            {"corners": triangles.ravel(), "#corners": np.full(len(triangles), 3)},
+        )
     if not len(face.get(key, ())):
         return []
     vertices, sides = np.column_stack([vertex[axis] for axis in "xyz"]), face[f"#{key}"]

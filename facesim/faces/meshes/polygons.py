@@ -1,10 +1,9 @@
-"""Cutting polygons into triangles."""
+"""Cutting polygons and strips into triangles."""
 
 import numpy as np
+from mapbox_earcut import triangulate_float64
 
 from facesim.compute.arrays import Array
-
-_MOST_SIDES = 1000  # of a concave polygon, as clipping ears takes time as their square or more
 
 
 def triangulated(points: Array, corners: Array, sides: Array) -> Array:
@@ -25,31 +24,23 @@ def triangulated(points: Array, corners: Array, sides: Array) -> Array:
     normals = np.add.reduceat(areas, firsts)
     # A fan that folds over itself would cover what lies outside its polygon.
     for k in np.unique(polygon[(areas * normals[polygon]).sum(1) < 0]):
-        if sides[k] > _MOST_SIDES:
-            raise ValueError(f"a concave face has over {_MOST_SIDES:,} sides: triangulate it")
         outline = points[corners[hubs[k] : hubs[k] + sides[k]]].astype(float)
-        fans[firsts[k] : firsts[k] + sides[k] - 2] = hubs[k] + _ears(outline, normals[k])
+        flat = np.delete(outline, np.abs(normals[k]).argmax(), 1)
+        ears = triangulate_float64(flat, np.array([sides[k]], np.uint32)).reshape(-1, 3)
+        own = fans[firsts[k] : firsts[k] + sides[k] - 2]
+        own[:] = hubs[k]  # corners in a row give fewer ears, and the rest have no area
+        own[: len(ears)] += ears
+        turned = np.cross(*np.diff(points[corners[own.T]], axis=0)) @ normals[k] < 0
+        own[turned] = own[turned, ::-1]
     return fans
 
 
-def _ears(outline: Array, normal: Array) -> Array:
-    """(N − 2, 3): clips convex corners with no other corner in them, one at a time."""
-    axis = int(np.abs(normal).argmax())
-    flat = outline[:, (axis + 1) % 3] + 1j * np.sign(normal[axis]) * outline[:, (axis + 2) % 3]
-    left, triangles = list(range(len(flat))), []
-    at = misses = 0
-    while len(left) > 2:
-        at %= len(left)
-        ear = [left[at - 1], left[at], left[(at + 1) % len(left)]]
-        a, b, c = own = flat[ear]
-        others = flat[left][(flat[left] != own[:, None]).all(0)]
-        edges = np.array([b - a, c - b, a - c])[:, None].conj()
-        covered = ((edges * (others - own[:, None])).imag >= 0).all(0).any()
-        # An outline that crosses itself may have no ear, and then any corner will do.
-        if (((b - a).conjugate() * (c - b)).imag > 0 and not covered) or misses > len(left):
-            triangles.append(ear)
-            del left[at]
-            misses = 0
-        else:
-            at, misses = at + 1, misses + 1
-    return np.array(triangles)
+def stripped(strips: Array) -> Array:
+    """(T, 3) the triangles of strips of vertices that lie end to end, with −1 between them."""
+    place = np.arange(len(strips))
+    along = place - np.maximum.accumulate(np.where(strips < 0, place + 1, 0))
+    triangles = np.column_stack([strips[:-2], strips[1:-1], strips[2:]])
+    odd = along[:-2] % 2 == 1
+    triangles[odd] = triangles[odd, ::-1]
+    distinct = (triangles != np.roll(triangles, 1, 1)).all(1)  # a repeated vertex joins two strips
+    return np.asarray(triangles[distinct & (triangles >= 0).all(1)])

@@ -53,13 +53,21 @@ def _parts(file: Path, painted: bool) -> list[Part]:
         case ".ply":
             return ply_parts(file, painted)
         case ".stl":
-            import trimesh  # slow to import
-
-            mesh = trimesh.load_mesh(BytesIO(file.read_bytes()), "stl", process=False)
-            return [Part(mesh.vertices, mesh.faces, plain(PLAIN_SKIN))]
+            return _stl_parts(file.read_bytes())
     from facesim.faces.meshes.gltf import gltf_parts
 
     return gltf_parts(file, painted)
+
+
+def _stl_parts(data: bytes) -> list[Part]:
+    import trimesh  # slow to import
+
+    if len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):  # text, not binary
+        if b"endsolid" not in data.lower():
+            raise ValueError("it is cut short or damaged")
+        data = data.decode("ascii", "ignore").encode()  # trimesh would guess a name's encoding
+    mesh = trimesh.load_mesh(BytesIO(data), "stl", process=False)
+    return [Part(mesh.vertices, mesh.faces, plain(PLAIN_SKIN))]
 
 
 def _landmarks(file: Path) -> dict[str, Array]:

@@ -1,7 +1,7 @@
 """The geometry of a Wavefront OBJ file: its statements are picked out, and NumPy reads the numbers.
 
 trimesh's reader gives wrong triangles, without an error, for relative indices in a file of several
-objects and for concave polygons. tests/faces/test_mesh_files.py has such files.
+objects and for concave polygons. tests/faces/test_mesh_libraries.py has such files.
 """
 
 import re
