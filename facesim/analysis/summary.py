@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels
+from facesim.analysis.counts import measured_on
 from facesim.analysis.measures import (
     answered,
     measured,
@@ -137,8 +138,8 @@ def summaries(cube: xr.Dataset) -> list[Summary]:
 
 
 def notes(cube: xr.Dataset) -> list[str]:
-    """Sentences on what was pooled, and on what is missing and why."""
-    lines = []
+    """Sentences on what was measured on and pooled, and on what is missing and why."""
+    lines = [measured_on(cube)]
     if cube.sizes.get("seed", 1) > 1:
         lines.append(f"Results are pooled over {cube.sizes['seed']} seeds.")
     trained = cube["trained"].variable

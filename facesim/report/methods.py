@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from facesim.analysis import labels
+from facesim.analysis.counts import span
 from facesim.analysis.intervals import RESAMPLES
 from facesim.analysis.labels import listed
 from facesim.analysis.measures import answered
@@ -235,13 +236,7 @@ def design(cube: xr.Dataset) -> dict[str, str]:
     counts = {"trained": trained.sum(views)}
     for dim in ("face", *views):
         counts[f"{dim}s"] = ran.any([d for d in ("face", *views) if d != dim]).sum(dim)
-    spans = {
-        name: np.unique(count.values[count.values > 0]).tolist() for name, count in counts.items()
-    }
-    return {
-        name: listed(list(map(str, span)), "or") if len(span) < 4 else f"{span[0]} to {span[-1]}"
-        for name, span in spans.items()
-    }
+    return {name: span(count) for name, count in counts.items()}
 
 
 def _shared_training(cube: xr.Dataset) -> xr.Variable:

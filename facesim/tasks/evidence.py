@@ -137,10 +137,17 @@ def says_yes(evidence: Array, criterion: Array) -> Array:
 
 
 def yes_no_trials(
-    evidence: xr.Variable, signal: xr.Variable, criterion: xr.Variable
+    evidence: xr.Variable,
+    signal: xr.Variable,
+    criterion: xr.Variable,
+    distractor: xr.Variable | None = None,
 ) -> dict[str, xr.Variable]:
-    """The columns of the trial table, with a trial wherever there is evidence."""
+    """The columns of the trial table, with a trial wherever there is evidence.
+
+    `distractor` numbers the person shown, where that is not one of the cube's faces; else −1.
+    """
     lead = evidence.astype(float) - criterion
     correct = ((lead > 0) == signal).astype(float).where(lead.notnull())
     margin = lead.where(signal, -lead)
-    return {"correct": correct, "margin": margin, "signal": signal, "evidence": evidence}
+    columns = {"correct": correct, "margin": margin, "signal": signal, "evidence": evidence}
+    return columns | {"distractor": xr.Variable((), -1) if distractor is None else distractor}

@@ -61,7 +61,9 @@ class SameDifferent(YesNo):
         if not set(shown.dims) <= set(evidence.dims):
             return None
         own = xr.Variable(shown.dims, shown.values == TARGET)
-        return yes_no_trials(evidence.where(~ran_old_new(cube)), own, cube.variables["criterion"])
+        distractor = own.copy(data=np.where(own, -1, np.arange(own.size).reshape(own.shape)))
+        evidence = evidence.where(~ran_old_new(cube))
+        return yes_no_trials(evidence, own, cube.variables["criterion"], distractor)
 
     @staticmethod
     def verdict(cube: xr.Dataset, at: dict[str, int]) -> Verdict:

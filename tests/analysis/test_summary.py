@@ -1,6 +1,7 @@
 import numpy as np
 from made_up_cubes import joined, made_up
 
+import facesim
 from facesim.analysis.summary import summary_table
 
 
@@ -29,9 +30,8 @@ def test_the_axis_follows_the_design():
 def test_a_split_that_trains_on_everything_is_shown_apart():
     everything = made_up().assign_coords(trained=("light", [True] * 6))
     assert "on the trained lights" in summary_table(everything).splitlines()[0]
-    first, second = summary_table(joined("split", {"one": made_up(), "every": everything})).split(
-        "\n\n"
-    )
+    both = joined("split", {"one": made_up(), "every": everything})
+    first, second, _ = summary_table(both).split("\n\n")
     assert "one" in first and "every" not in first
     assert "every" in second and "nothing was left untrained" in second
 
@@ -49,4 +49,13 @@ def test_a_studys_table_leads_and_replaces_a_long_one():
     cube = made_up()
     assert summary_table(cube, "its own") == f"its own\n\n{summary_table(cube)}"
     many = joined("size", dict.fromkeys(range(21), cube))
-    assert summary_table(many, "its own") == "its own\n\nEach job's results are in the report."
+    assert summary_table(many, "its own").startswith("its own\n\nEach job's results are in the")
+
+
+def test_every_summary_counts_people_and_images():
+    scores = made_up().score.values.copy()
+    scores[0, 2:] = np.nan
+    assert "Measured on 8 people and 44 images." in summary_table(made_up(scores=scores))
+    small = "camera.size=16", "camera.samples=1", "faces.count=5", "lights=mpi", "jobs=1"
+    cube = facesim.run(*small, "models=[correlation]", "task=identify,same_different,old_new")
+    assert "Measured on 5 or 15 people and 90 or 270 images in each job." in summary_table(cube)

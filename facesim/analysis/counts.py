@@ -1,0 +1,32 @@
+"""How many people and images a result was measured on."""
+
+import numpy as np
+import xarray as xr
+
+from facesim.analysis.labels import listed
+from facesim.cube.facts import swept, view_dims
+from facesim.tasks.stored import tasks_in
+
+
+def measured_on(cube: xr.Dataset) -> str:
+    """The sentence under every summary. Distractors and trained images count too."""
+    people, images = xr.Variable((), 0), xr.Variable((), 0)
+    views = view_dims(cube)
+    for trials in tasks_in(cube).values():
+        ran = trials["correct"].notnull()
+        shown = {"face": ran}
+        if "distractor" in trials:
+            shown["candidate"] = ran & (trials["distractor"] >= 0)
+        for who, cells in shown.items():
+            cells = cells.any(set(cells.dims) - {who, *views, *swept(cube)})
+            person, view = {who} & set(cells.dims), set(views) & set(cells.dims)
+            people = people + cells.any(view).sum(person)
+            images = images + cells.sum(person | view)
+    each = " in each job" if swept(cube) else ""
+    return f"Measured on {span(people)} people and {span(images)} images{each}."
+
+
+def span(counts: xr.Variable) -> str:
+    """The counts above 0 that the jobs have: "10", "8 or 10", or "5 to 20"."""
+    found = [f"{count:,}" for count in np.unique(counts.values[counts.values > 0])] or ["0"]
+    return listed(found, "or") if len(found) < 4 else f"{found[0]} to {found[-1]}"
