@@ -1,6 +1,7 @@
 """Finding users' files, and writing ours so that a crash leaves no half of one."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -49,6 +50,36 @@ def atomic(path: Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(folder: Path, numbered: bool = False) -> Iterator[Path]:
+    """Yields a hidden draft inside a new or empty folder. Its files move up once all are written.
+
+    A failure leaves nothing, and a killed process leaves nothing that can be seen. `numbered`
+    takes the first free name, as `fresh` does; the draft's parent is the folder that was taken.
+    """
+    is_ours = numbered or not folder.exists()
+    folder = fresh(folder) if numbered else folder
+    require_empty(folder)
+    draft, moved = folder / f".{uuid4().hex}", []
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        require_empty(folder)  # another command may have finished there meanwhile
+        for entry in sorted(draft.iterdir()):
+            moved.append(entry.rename(folder / entry.name))
+    except BaseException as error:
+        for entry in moved:
+            entry.rename(draft / entry.name)
+        if isinstance(error, OSError) and error.errno and draft.name in str(error.filename):
+            error.filename = str(folder)  # the name that the user knows
+        raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_ours:
+            with suppress(OSError):  # which is raised unless it is empty
+                folder.rmdir()
 
 
 def write_text(path: Path, text: str) -> None:
