@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from facesim.compute.arrays import Array
 
@@ -23,6 +24,11 @@ U: Any = np.uint64
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
 _FAST = {"nsz", "arcp", "contract", "reassoc"}
 
+_INTERPRETED: bool = cast(Any, numba.config).DISABLE_JIT  # by NUMBA_DISABLE_JIT=1, for debugging
+# The place of an unsigned number's lowest set bit: one instruction, but only when compiled.
+lowest_bit: Any = (
+    (lambda n: U((int(n) & -int(n)).bit_length() - 1)) if _INTERPRETED else trailing_zeros
+)
 
 _sources: dict[str, set[str]] = {}  # by module: digests of it and of the kernels that it imports
 
@@ -38,7 +44,7 @@ def exact_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if _INTERPRETED:
         return function
     compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # with no folder to write to, each process compiles for itself

@@ -1,5 +1,6 @@
 """Hydra composition: overrides in, a plain nested dict out."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -13,6 +14,7 @@ from typing import Any, cast
 import hydra
 import msgspec
 import yaml
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -81,7 +83,16 @@ class Composer:
 
     def __init__(self, config_dir: str | None = None, config_name: str | None = None) -> None:
         self.groups, self.config_dir = options(config_dir), config_dir
-        self._name, self._search = config_name or "config", []
+        self._name, self._search = "config", []
+        if config_name:
+            name = config_name.removesuffix(".yaml")
+            if not (config_dir and Path(config_dir, f"{name}.yaml").expanduser().is_file()):
+                raise InputError(f"--config-name needs {name}.yaml in the folder of --config-dir.")
+            if (PACKAGED / f"{name}.yaml").exists():
+                raise InputError(f"{name}.yaml has the name of a packaged file: rename it.")
+            # Hydra would not look for a primary config in the user's folder.
+            self._name = f"facesim_{name}"
+            ConfigStore.instance().store(self._name, {"defaults": [f"{name}@_global_"]})
         if config_dir:
             folder = f"{UserFiles.scheme()}://{Path(config_dir).expanduser().resolve()}"
             self._search = [
@@ -101,7 +112,7 @@ class Composer:
 
     def _composed(self, overrides: Sequence[str]) -> DictConfig:
         """Hydra merges the files once for each choice of options, since that is slow."""
-        spelt = [for_hydra(override, self.groups) for override in overrides]
+        spelt = _with_one_model_list([for_hydra(override, self.groups) for override in overrides])
         chosen = tuple(text for text in spelt if not text.startswith("++"))
         if chosen not in self._merged:
             with _own_hydra():
@@ -123,7 +134,9 @@ class Composer:
             raise InputError("experiment has no keys: an experiment's file sets top-level ones.")
         own, choices = composed.hydra, composed.hydra.runtime.choices
         if "faces" not in choices and self._name != "config":
-            raise InputError(f"{self._name} must begin with `defaults: [config, _self_]`.")
+            raise InputError(
+                "The file of --config-name must begin with `defaults: [config, _self_]`."
+            )
         config["choices"] = {g: choices[g] for g in self.groups if g in choices and g != "models"}
         config["models"] = _models(config.get("models") or {}, self.groups["models"], overrides)
         keys = cast(Config, OmegaConf.to_container(own.launcher))
@@ -152,8 +165,14 @@ class Composer:
     def print_info(self, topic: str, overrides: Sequence[str]) -> None:
         """Hydra's own account of its search path, plug-ins and defaults."""
         spelt = [for_hydra(override, self.groups) for override in overrides]
-        with _short_errors(), _own_hydra() as own:
-            own.show_info(topic, self._name, [*self._search, *spelt])
+        root = logging.getLogger()  # which Hydra turns into a printer of debugging messages
+        level, handlers = root.level, list(root.handlers)
+        try:
+            with _short_errors(), _own_hydra() as own:
+                own.show_info(topic, self._name, [*self._search, *spelt])
+        finally:
+            root.setLevel(level)
+            root.handlers = handlers
 
 
 @contextmanager
@@ -179,6 +198,15 @@ def _short_errors() -> Iterator[None]:
         if "hydra/launcher/submitit" in str(error) and not find_spec("submitit"):
             raise InputError('This launcher needs an extra: pip install ".[slurm]".') from None
         raise InputError(" ".join(" ".join(str(error).splitlines()[:4]).split())) from None
+
+
+def _with_one_model_list(spelt: list[str]) -> list[str]:
+    """Hydra would let models=[…] replace what +models= appends, even if that comes after it."""
+    lists = [text for text in spelt if text.lstrip("+").startswith("models=")]
+    if len(lists) < 2 or all(text.startswith("+") for text in lists):
+        return spelt
+    names = ",".join(text.partition("=")[2].strip("[]") for text in lists)
+    return [f"models=[{names}]", *(text for text in spelt if text not in lists)]
 
 
 def _params(composed: DictConfig) -> dict[str, str]:

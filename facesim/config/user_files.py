@@ -22,13 +22,20 @@ class UserFiles(ConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         file = self._file(config_path)
         text = file.read_text(encoding="utf-8-sig")
-        config = OmegaConf.create(_with_decimal_numbers(text))
+        try:
+            config = OmegaConf.create(_with_decimal_numbers(text))
+        except yaml.MarkedYAMLError as error:
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise InputError(f"{file}{line}: {error.problem}.") from None
         keys = OmegaConf.to_container(config)
         if not isinstance(keys, dict):
             raise InputError(f"{file} must hold keys and their values, not a list.")
         for key, value in (keys.get("hydra") or {}).items():
             for inner in value if isinstance(value, dict) else [""]:
                 check_hydra_key(f"hydra.{key}.{inner}".rstrip("."))
+        for entry in keys.get("defaults") or ():
+            for group in entry if isinstance(entry, dict) else ():
+                check_hydra_key(group.split()[-1].lstrip("/"))
         # Hydra reads this comment on the first line only, and an experiment is useless without it.
         stated = re.search(r"(?m)^#\s*@package\s+(\S+)", text)
         usual = "_global_" if config_path.startswith("experiment/") else None

@@ -89,7 +89,7 @@ def _complete(
                     cubes[job.record.name] = result
                     continue
                 errors[job.record.name] = result.cause
-                if top:
+                if top and plan.is_sweep:
                     result.write(job.record.folder(top))
     if not cubes:
         cause = errors.popitem()[1]
@@ -102,7 +102,7 @@ def _complete(
 def _remove_outdated(top: Path, record: Record) -> None:
     """What was made from fewer or older jobs, and what failed and killed jobs have left."""
     folders = {job.folder(top) for job in record.jobs}
-    files = [top / REPORT, *(folder / ERROR for folder in folders)]
+    files = [top / REPORT, *(folder / ERROR for folder in folders - {top})]
     files += [] if top in folders else [top / store.CUBE]
     files += [draft for folder in {top, *folders} for draft in folder.glob(f".{'[0-9a-f]' * 32}.*")]
     for file in files:

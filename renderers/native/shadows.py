@@ -8,15 +8,13 @@ volumes, done per sample in the coordinates of `charts`.
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, Scalar, U, kernel, larger, smaller
+from facesim.compute.jit import F, Scalar, U, kernel, larger, lowest_bit, smaller
 
 _BLOCK = 1024  # samples handled together, in the fastest cache
 _LANES = 8  # runs are padded to whole vectors
 S_CELLS = 64
-_lowest_bit: Scalar = trailing_zeros
 FINE = 8  # sorting bins in each of the skyline's u cells
 
 
@@ -90,7 +88,7 @@ def find_suspects(
         for word in range(U(0), U(_BLOCK // 8)):
             flags = words[word]  # eight at once, as suspects are few and come in runs
             while flags:
-                k = U(8) * word + (_lowest_bit(flags) >> U(3))
+                k = U(8) * word + (lowest_bit(flags) >> U(3))
                 flags &= flags - U(1)
                 suspects[count] = start + k
                 places[0, count], places[1, count], places[2, count] = u[k], s[k], v[k]
