@@ -5,8 +5,7 @@ from pathlib import Path
 
 from facesim.commands.arguments import out_folder
 from facesim.errors import InputError
-from facesim.io.files import fresh
-from facesim.psychophysics.comparison import TIMEOUT, compare
+from facesim.psychophysics.comparison import compare
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -17,8 +16,9 @@ def declare(parser: ArgumentParser) -> None:
     )
     add("--select", metavar="KEY=VALUE", action="append", default=[], help="one run of a sweep")
     add("--by", metavar="NAME", action="append", help="group by this; distance_bin and condition")
-    add("--database", metavar="DIR", help="the folder of manifest.csv, if trials name only files")
-    add("--timeout", metavar="S", type=float, default=TIMEOUT, help="slower responses are missed")
+    add("--database", metavar="DIR", help="the database that the trials' files are in")
+    add("--timeout", metavar="S", type=float, help="slower responses are missed; as in our lists")
+    add("--rt", metavar="COLUMN", help="the response times, if several columns could be")
     add("--keyboard", metavar="NAME", help="the PsychoPy component that took the responses")
     add("--out", metavar="DIR", help="a new folder; RUN/compare, RUN/compare_2, …")
 
@@ -37,9 +37,9 @@ def main(arguments: Namespace) -> int:
         database=arguments.database,
         timeout=arguments.timeout,
         keyboard=arguments.keyboard,
+        rt=arguments.rt,
     )
-    out = out or fresh((run if run.is_dir() else run.parent) / "compare")
-    comparison.save(out)
+    out = comparison.save(out or (run if run.is_dir() else run.parent) / "compare", not out)
     print(f"{comparison}\n\nFigure and tables: {out}")
     return 0
 

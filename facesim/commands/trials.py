@@ -13,7 +13,7 @@ from facesim.commands.arguments import (
     setting,
 )
 from facesim.errors import InputError
-from facesim.io.files import fresh
+from facesim.io.files import whole_folder
 from facesim.jobs.settings import settings_of
 from facesim.psychophysics.designs import lists_of, write_lists
 
@@ -52,8 +52,8 @@ def main(arguments: Namespace) -> int:
     overrides = ["faces=photos", f"faces.path={database}", *overrides]
     settings = settings_of(composer_of(arguments).single(overrides), arguments.config_dir)
     out, lists = out_folder(settings.general.out), lists_of(database, settings)
-    out = out or fresh(database / "trials")
-    content = write_lists(lists, arguments.participants, out)
+    with whole_folder(out or database / "trials", numbered=not out) as draft:
+        content, out = write_lists(lists, arguments.participants, draft), draft.parent
 
     run = [override for override in overrides if not setting([override], "out")]
     run += ["--config-dir", arguments.config_dir] if arguments.config_dir else []

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facesim.analysis.trials import MEASURES
-from facesim.compute.arrays import Array
 from facesim.psychophysics import statistics
+from facesim.psychophysics.agreement import Estimate, error_kappa, kappa_between_people, margin_auc
 from facesim.psychophysics.matched import Matched
 
 Rows = Iterator[dict[str, Any]]
@@ -70,42 +69,26 @@ def anova(matched: Matched, factor: str, measure: str) -> Rows:
         yield {"test": "linear trend", **shared, **trend}
 
 
-def consistency(matched: Matched, people: str) -> Rows:
-    """Whether each model finds the same untrained images hard as each person; then people's κ."""
+def consistency(matched: Matched, people: str) -> tuple[pd.DataFrame, dict[str, Estimate]]:
+    """Whether each model finds the same untrained images hard as each person, and the margin AUCs.
+
+    The table has the largest AUC first, and the people's κ with each other last.
+    """
     tests = matched.where(~matched.trials["trained"])
     who, right = tests.trials["participant"], tests.trials["correct"]
+    aucs, table = {}, []
     for model, theirs in tests.models.items():
-        own = right.where(theirs.notna())
-        shares = (part.groupby(who).mean().to_numpy() for part in (own * theirs, own, theirs))
-        rows = pd.DataFrame({"correct": own, "signal": own == 1, "evidence": tests.margins[model]})
-        yield {
-            "observer": model,
-            "percent_correct": 100 * theirs.groupby(who).mean().mean(),
-            **_with_interval("margin_auc", MEASURES["auc"].by_group(rows, [who])),
-            **_with_interval("kappa", pd.Series(statistics.kappa(*shares))),
-        }
-    yield {
+        rows = tests.beside(model)
+        aucs[model] = Estimate.of(margin_auc, rows)
+        table.append(
+            {"observer": model, "percent_correct": 100 * theirs.groupby(who).mean().mean()}
+            | aucs[model].columns("margin_auc", 0, 1)
+            | Estimate.of(error_kappa, rows).columns("kappa", -1, 1)
+        )
+    ranked = pd.DataFrame(table).sort_values("margin_auc", ascending=False, kind="stable")
+    between = {
         "observer": people,
         "percent_correct": 100 * right.groupby(who).mean().mean(),
-        "kappa": pd.Series(_between_people(tests.trials)).mean(),
+        "kappa": kappa_between_people(tests.trials, tests.stimulus, tests.kind),
     }
-
-
-def _with_interval(name: str, values: pd.Series) -> dict[str, float]:
-    """The mean of the participants' values, and its 95% t interval."""
-    from scipy.special import stdtrit
-
-    mean, reach = values.mean(), stdtrit(values.count() - 1, 0.975) * values.sem()
-    return {name: mean, f"{name}_low": mean - reach, f"{name}_high": mean + reach}
-
-
-def _between_people(trials: pd.DataFrame) -> Array:
-    """κ of every pair of participants, over the stimuli that both answered."""
-    stimulus = [column for column in ("face", "light", "pose", "target") if column in trials]
-    table = trials.groupby(["participant", *stimulus])["correct"].mean().unstack("participant")
-    seen, right = table.notna().to_numpy(float), table.fillna(0).to_numpy()
-    common = seen.T @ seen
-    common[common == 0] = np.nan
-    accuracy = right.T @ seen / common
-    kappas = statistics.kappa(right.T @ right / common, accuracy, accuracy.T)
-    return np.asarray(kappas[np.triu_indices_from(kappas, 1)])
+    return pd.DataFrame([*ranked.to_dict("records"), between]), aucs

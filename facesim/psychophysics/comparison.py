@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from facesim.errors import InputError
-from facesim.io.files import atomic, require_empty
+from facesim.io.files import whole_folder
 from facesim.io.tables import write_table
 from facesim.psychophysics import analyses
+from facesim.psychophysics.agreement import best_model
 from facesim.psychophysics.figure import draw
+from facesim.psychophysics.heads import HeadCheck
 from facesim.psychophysics.matched import Matched, exclude
 from facesim.psychophysics.model_results import ModelResults, RunSource
 from facesim.psychophysics.responses import TableSource, read_trials
@@ -21,7 +23,6 @@ from facesim.psychophysics.responses import TableSource, read_trials
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TIMEOUT = 3.0  # seconds, as in the thesis
 _ANOVA = "factor measure test participants df1 df2 F p epsilon p_corrected slope"
 _TABLES = ("participants", "curves", "correlations", "consistency", "anova")
 
@@ -34,12 +35,8 @@ class Comparison:
     correlations: pd.DataFrame
     consistency: pd.DataFrame  # the best-matching model first, and people with each other last
     anova: pd.DataFrame
-
-    @property
-    def best_model(self) -> str | None:
-        """The model whose margins best predict the participants' errors, if they made any."""
-        models = self.consistency.iloc[:-1].dropna(subset="margin_auc")
-        return None if models.empty else str(models["observer"].iloc[0])
+    best_model: str | None  # if one predicts the errors better than chance and every other model
+    notes: tuple[str, ...]  # the verdict in words, and anything that could not be checked
 
     @property
     def heading(self) -> str:
@@ -54,17 +51,19 @@ class Comparison:
     def figure(self) -> "Figure":
         return draw(self.curves, self.consistency, self.people, self.heading)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Writes the tables and the figure into a folder that is new or empty."""
-        figure, folder = self.figure(), Path(folder).expanduser()
-        require_empty(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in _TABLES:
-            table = getattr(self, name).assign(data=self.people)
-            write_table(folder / f"{name}.csv", list(table), table.itertuples(index=False))
-        for suffix in ("png", "pdf"):
-            with atomic(folder / f"comparison.{suffix}") as draft:
-                figure.savefig(draft, dpi=200)
+    def save(self, folder: str | PathLike[str], numbered: bool = False) -> Path:
+        """Writes the tables and the figure into a folder that is new or empty, and returns it.
+
+        numbered: if the folder exists, take the first free one of NAME_2, NAME_3, …
+        """
+        figure = self.figure()
+        with whole_folder(Path(folder).expanduser(), numbered) as draft:
+            for name in _TABLES:
+                table = getattr(self, name).assign(data=self.people)
+                write_table(draft / f"{name}.csv", list(table), table.itertuples(index=False))
+            for suffix in ("png", "pdf"):
+                figure.savefig(draft / f"comparison.{suffix}", dpi=200)
+        return draft.parent
 
     def __str__(self) -> str:
         sections = {
@@ -76,7 +75,7 @@ class Comparison:
         for title, table in sections.items():
             text = table.to_string(index=False, na_rep="-", float_format="{:.3g}".format)
             parts.append(f"{title}\n{'Too few participants or levels.' if table.empty else text}")
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, *self.notes])
 
 
 def compare(
@@ -85,24 +84,27 @@ def compare(
     select: Mapping[str, object] | None = None,
     by: str | Sequence[str] | None = None,
     database: str | PathLike[str] | None = None,
-    timeout: float = TIMEOUT,
+    timeout: float | None = None,
     keyboard: str | None = None,
+    rt: str | None = None,
 ) -> Comparison:
     """Compares trial tables (files or DataFrames) with a run (a cube or its folder).
 
     select: the value of each swept key, if the run is a sweep
     by: the coordinates to group trials by; `distance_bin`, and `condition` if the cube has it
     database: the folder of manifest.csv, for tables that name each image by its file alone
-    timeout: seconds after which a response counts as missed
+    timeout: seconds after which a response counts as missed; the limit in our lists, or none
     keyboard: the PsychoPy component that took the responses, if several could have
+    rt: the column of response times, if several could be
     """
-    if not timeout > 0:
+    if timeout is not None and not timeout > 0:
         raise InputError(f"The timeout must be a positive number of seconds, not {timeout}.")
     models = ModelResults.of(run, select)
     asked = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
     factors = asked or [name for name in ("distance_bin", "condition") if name in models.cube]
     folder = Path(database).expanduser() if database else None
-    table = read_trials(models, trials, folder, keyboard)
+    heads = HeadCheck(models.cube)
+    table = read_trials(models, trials, heads, folder, keyboard, rt)
     if table["simulated"].nunique() > 1:
         raise InputError("The tables mix simulated observers with people: compare them apart.")
     people = "simulated observers" if table["simulated"].any() else "people"
@@ -119,15 +121,17 @@ def compare(
     measures = ["percent_correct", *({"d_prime"} & set(models.task.measures))]
     rates = [name for name in models.task.measures if name.endswith("_rate")]
 
-    consistency = pd.DataFrame(analyses.consistency(matched, people))
-    ranked = consistency.iloc[:-1].sort_values("margin_auc", ascending=False, kind="stable")
+    consistency, aucs = analyses.consistency(matched, people)
+    best, verdict = best_model(aucs)
     return Comparison(
         people,
         participants,
         _table(partial(analyses.curves, matched, people), factors or ["light"], measures + rates),
         _table(partial(analyses.correlations, matched), [*factors, *finest], measures),
-        pd.concat([ranked, consistency.iloc[-1:]], ignore_index=True),
+        consistency,
         _table(partial(analyses.anova, matched), factors, measures).reindex(columns=_ANOVA.split()),
+        best,
+        tuple(filter(None, [verdict, heads.doubt])),
     )
 
 

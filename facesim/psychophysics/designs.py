@@ -1,7 +1,5 @@
 """The trial lists of a task, for any number of participants."""
 
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from facesim.errors import InputError
@@ -24,17 +22,10 @@ def lists_of(database: Path, settings: Settings) -> Lists:
     return SameDifferentLists(material, seed, settings.task.distractors)
 
 
-def write_lists(lists: Lists, participants: int, out: Path) -> str:
-    """Writes a folder for each participant, and says what each holds."""
-    folders = [out / f"p{participant + 1:03d}" for participant in range(participants)]
-    try:
-        for participant, folder in enumerate(folders):
-            folder.mkdir(parents=True)
-            content = lists.write(participant, folder)
-    except BaseException:  # a part of the lists would pass for all of them
-        for folder in folders:
-            shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):
-            out.rmdir()
-        raise
+def write_lists(lists: Lists, participants: int, draft: Path) -> str:
+    """Writes a folder for each participant into a `whole_folder`, and says what each holds."""
+    for participant in range(participants):
+        folder = draft / f"p{participant + 1:03d}"
+        folder.mkdir()
+        content = lists.write(participant, folder)
     return content

@@ -71,7 +71,7 @@ def _draw_match(
     axes: Any, models: pd.DataFrame, column: str, chance: float, looks: dict[str, dict[str, Any]]
 ) -> None:
     for place, (_, row) in enumerate(models.iterrows()):
-        reach = row[f"{column}_high"] - row[column]
+        reach = [[row[column] - row[f"{column}_low"]], [row[f"{column}_high"] - row[column]]]
         axes.errorbar(row[column], place, xerr=reach, **looks[row["observer"]])
     axes.axvline(chance, color=style.FAINT, zorder=0)
     axes.set_yticks(range(len(models)), map(style.literal, models["observer"]))

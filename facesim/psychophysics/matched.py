@@ -64,19 +64,41 @@ class Matched:
     def where(self, chosen: "pd.Series | Array") -> "Matched":
         return Matched(self.trials[chosen], self.models[chosen], self.margins[chosen])
 
+    @property
+    def kind(self) -> pd.Series:
+        """Whether each trial's right answer is yes. All naming trials are of one kind."""
+        return self.trials["right_answer"] == "yes"
+
+    @property
+    def stimulus(self) -> list[str]:
+        """The columns that say what a trial showed."""
+        return [column for column in ("face", "light", "pose", "target") if column in self.trials]
+
+    def beside(self, model: str) -> pd.DataFrame:
+        """The table that the statistics of `agreement` take."""
+        own = {"participant": self.trials["participant"], "right": self.trials["correct"]}
+        theirs = {"model_right": self.models[model], "margin": self.margins[model]}
+        return pd.DataFrame(own | theirs | {"kind": self.kind})
+
     def scores(self, correct: pd.Series, factor: str, measure: str) -> pd.DataFrame:
         """(participants, levels) of a measure, from one observer's correctness on each trial."""
         cells = [self.trials["participant"].rename(None), self.trials[factor]]
-        rows = pd.DataFrame({"correct": correct, "signal": self.trials["right_answer"] == "yes"})
+        rows = pd.DataFrame({"correct": correct, "signal": self.kind})
         name, scale = ("accuracy", 100) if measure == "percent_correct" else (measure, 1)
         everyone = rows.groupby(cells).size().index  # those with no result keep their place
         return scale * MEASURES[name].by_group(rows, cells).reindex(everyone).unstack()
 
 
-def exclude(matched: Matched, timeout: float) -> tuple[Matched, pd.DataFrame]:
-    """The trials that count, and a row per participant that says why they do or do not."""
+def exclude(matched: Matched, timeout: float | None) -> tuple[Matched, pd.DataFrame]:
+    """The trials that count, and a row per participant that says why they do or do not.
+
+    With no `timeout` in seconds, a trial has the one that its list states, if any.
+    """
     trials = matched.trials
-    missed = (trials["response"] == NO_RESPONSE) | (trials["rt"] > timeout)
+    if timeout and trials["rt"].isna().all():
+        raise InputError("--timeout needs response times: name their column with --rt.")
+    limit = timeout or trials["time_limit"]
+    missed = (trials["response"] == NO_RESPONSE) | (trials["rt"] > limit)
     answered = trials[~missed].groupby("participant")
     # The trials that someone who left early never saw are missed too.
     planned = trials.groupby("participant")["planned"].agg(["size", "max"]).max(axis=1).astype(int)
@@ -88,7 +110,7 @@ def exclude(matched: Matched, timeout: float) -> tuple[Matched, pd.DataFrame]:
     if table["excluded"].all():
         raise InputError(
             f"Every participant missed over {MOST_MISSED:.0%} of the trials, by leaving early, "
-            f"giving no response or taking over {timeout:g} s (--timeout)."
+            "giving no response or answering after the time limit (--timeout)."
         )
     kept = ~missed & ~trials["participant"].map(table["excluded"])
     return matched.where(kept), table.reset_index()

@@ -8,11 +8,12 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.faces.photos.database_format import face_seed, read_description
+from facesim.faces.photos.database_format import read_description
 from facesim.faces.photos.table import read_shots
 from facesim.images.base import ImageSet
 from facesim.io.tables import write_table
 from facesim.jobs.settings import Settings
+from facesim.psychophysics.heads import Recipe
 from facesim.splits.base import select
 
 Trial = dict[str, object]  # one row of a list
@@ -25,7 +26,7 @@ class Material:
     files: dict[tuple[str, str, str], str]  # by (face, pose, light); relative to the folder
     trained: Array  # (V,) bool
     condition: Array | None  # (V,) str
-    face_seed: int | None  # that the database was rendered with
+    heads: Recipe | None  # that the database was made from
 
     @classmethod
     def of(cls, folder: Path, settings: Settings) -> Self:
@@ -44,7 +45,9 @@ class Material:
         shots = read_shots(folder, None)
         files = {(s.face, s.pose, s.light): relative(s.file, folder) for s in shots}
         split = select(settings.split, images, 0)
-        return cls(folder, images, files, split.trained, split.condition, face_seed(stored))
+        return cls(
+            folder, images, files, split.trained, split.condition, Recipe.of_database(folder)
+        )
 
     def studied(self, face: int) -> Array:
         """The trained views that a face has an image in."""
@@ -65,8 +68,8 @@ class Material:
         row["trained"] = int(self.trained[view])
         if self.condition is not None:
             row["condition"] = str(self.condition[view])
-        if self.face_seed is not None:
-            row["face_seed"] = self.face_seed
+        if self.heads:
+            row["heads"] = str(self.heads)
         return row
 
 

@@ -1,7 +1,6 @@
 """One run's cube, as the other side of a comparison with people."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,10 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from facesim.compute.arrays import Array
-from facesim.cube.facts import config_of, same_people, swept, view_coordinates
+from facesim.cube.facts import config_of, swept, view_coordinates
 from facesim.cube.store import load
 from facesim.errors import InputError, suggest
-from facesim.faces.photos.database_format import face_seed, read_description
 from facesim.tasks.base import Task
 from facesim.tasks.same_different import TARGET
 from facesim.tasks.stored import tasks_in
@@ -48,16 +46,6 @@ class ModelResults:
     def paired(self) -> bool:
         """Whether a trial has a studied `target` as well as the face that is shown."""
         return "candidate" in self.cube["correct"].dims
-
-    @property
-    def face_seed(self) -> int | None:
-        """The seed that drew the faces; None if they came from files, unless from a database."""
-        source = config_of(self.cube).get("faces", {})
-        if same_people(self.cube).any() and "reframe" in source and source.get("path"):
-            with suppress(InputError, OSError):  # the database need not be at hand any more
-                return face_seed(read_description(Path(source["path"]).expanduser()))
-        seed = self.cube["seed"].item() if "seed" in self.cube else config_of(self.cube).get("seed")
-        return None if same_people(self.cube).any() else seed
 
     def labels(self, dim: str) -> list[str]:
         return [str(label) for label in self.cube[dim].values]

@@ -10,8 +10,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from facesim.errors import InputError
+from facesim.errors import InputError, suggest
 from facesim.io.tables import Row, as_read, read_table
+from facesim.psychophysics.heads import HeadCheck
 from facesim.psychophysics.model_results import ModelResults
 from facesim.psychophysics.naming_lists import KEYS
 from facesim.psychophysics.same_different_lists import DIFFERENT, SAME
@@ -25,18 +26,27 @@ _ANSWERS = dict.fromkeys(("same", "yes", "old"), "yes")
 _ANSWERS |= dict.fromkeys(("different", "diff", "no", "new"), "no")
 _NOT_TESTS = ("training", "train", "study", "practice")
 _TRUTH = {"1.0": True, "true": True, "0.0": False, "false": False}
-_RT = re.compile(r"(rt|re(action|sponse)_?time)_?[(\[]?(m?s(ec)?|(milli)?seconds)?[)\]]?")
-_IN_MS = re.compile(r"(ms(ec)?|milliseconds)[)\]]?$")
+_RT = re.compile(
+    r"(.*[._])?(rts?|latency|(re(action|sp|sponse)|decision)[._]?(time|latency))"
+    r"[._]?(in_)?[(\[]?(m?s(ecs?)?|(milli)?seconds)?[)\]]?"
+)
+_IN_MS = re.compile(r"(ms(ecs?)?|milliseconds)[)\]]?$")
 _SLOWEST = 20.0  # a typical rt above this is in milliseconds, and none below it is
 
 
 def read_trials(
-    run: ModelResults, sources: Sequence[TableSource], database: Path | None, keyboard: str | None
+    run: ModelResults,
+    sources: Sequence[TableSource],
+    heads: HeadCheck,
+    database: Path | None,
+    keyboard: str | None,
+    rt: str | None,
 ) -> pd.DataFrame:
     """A row per test trial of every table.
 
     Columns: place, participant, face, light, pose[, target], response (a face, "yes", "no", WRONG
-    or NO_RESPONSE), rt (seconds), simulated, and what our lists state: listed_trained and planned.
+    or NO_RESPONSE), rt (seconds), simulated, and what our lists state: listed_trained, planned and
+    time_limit.
     """
     if not sources:
         raise InputError("There is no trial table to compare.")
@@ -45,7 +55,9 @@ def read_trials(
     for source in sources:
         path = None if isinstance(source, pd.DataFrame) else Path(source).expanduser()
         rows = read_table(path, ["participant"]) if path else _rows_of(source)
-        table = _trials_of(rows, run, stimuli, path, keyboard)
+        shown_from = stimuli.database_of(path) if "file" in rows[0].cells else database
+        heads.check([row for row in rows if _is_test(row)], shown_from)
+        table = _trials_of(rows, run, stimuli, path, keyboard, rt)
         if any(table.drop(columns="place").equals(t.drop(columns="place")) for t in tables):
             raise InputError(f"{path or 'A table'} repeats the trials of another table given.")
         tables.append(table)
@@ -74,7 +86,12 @@ def _refuse_second_sessions(trials: pd.DataFrame) -> None:
 
 
 def _trials_of(
-    rows: list[Row], run: ModelResults, stimuli: Stimuli, path: Path | None, keyboard: str | None
+    rows: list[Row],
+    run: ModelResults,
+    stimuli: Stimuli,
+    path: Path | None,
+    keyboard: str | None,
+    rt: str | None,
 ) -> pd.DataFrame:
     name, columns = path or "The table", list(rows[0].cells)
     rows = [row for row in rows if _is_test(row)]
@@ -85,27 +102,35 @@ def _trials_of(
     trials["participant"] = [row.text("participant") for row in rows]
     trials["listed_trained"] = [_TRUTH.get(loosely(row.cells.get("trained", ""))) for row in rows]
     trials["planned"] = [row.number("test_trials") or 0 for row in rows]
+    trials["time_limit"] = np.array(
+        [row.number("response_s") if "test_trials" in columns else None for row in rows], float
+    )
     trials["simulated"] = [bool(row.cells.get("simulated")) for row in rows]
 
-    rt = next(filter(_RT.fullmatch, columns), "rt")
     if "response" in columns and not keyboard:
         trials["response"] = [_answer(row, run, stimuli) for row in rows]
     elif "correct_key" in columns:
         keys = _keys_column(rows, keyboard, name)
         trials["response"] = _answers_by_key(rows, keys, trials, run)
-        rt = keys.removesuffix("keys") + "rt"
+        own = keys.removesuffix("keys") + "rt"
+        rt = rt or (own if own in columns else None)
     else:
         raise InputError(f"{name} has no column response, nor the correct_key of our lists.")
-    trials["rt"] = _seconds(rows, rt)
+    trials["rt"] = _seconds(rows, _rt_column(rows, rt, name))
     return trials
 
 
 def _rows_of(table: pd.DataFrame) -> list[Row]:
-    text = table.astype(object).where(table.notna(), "").map(str).rename(columns=str.lower)
+    text = table.astype(object).where(table.notna(), "").map(str).rename(columns=_column_name)
     if "participant" not in text or text.empty:
         raise InputError("The table needs the column participant, and at least one row.")
     records = zip(table.index, text.to_dict("records"), strict=True)
     return [Row(f"The table, row {index}", cells) for index, cells in records]
+
+
+def _column_name(title: object) -> str:
+    """As `read_table` spells it."""
+    return "_".join(str(title).lower().split())
 
 
 def _is_test(row: Row) -> bool:
@@ -176,6 +201,23 @@ def _answers_by_key(
                              "of the response keys.")  # fmt: skip
         answers.append(right if key == correct_key else WRONG if key else NO_RESPONSE)
     return answers
+
+
+def _rt_column(rows: list[Row], named: str | None, table: object) -> str:
+    """The column of the test trials' response times, or "" if there is none."""
+    if named:
+        if (column := _column_name(named)) not in rows[0].cells:
+            raise InputError(f"{table} has no column {named}. {suggest(column, rows[0].cells)}")
+        return column
+    filled = {
+        column: sum(row.cells[column].lower() not in _SILENT for row in rows)
+        for column in filter(_RT.fullmatch, rows[0].cells)
+    }
+    # A keyboard that only ends an instruction or a break has times on a few of the trials' rows.
+    rivals = [column for column in filled if filled[column] > max(filled.values()) / 2]
+    if len({tuple(row.cells[column] for row in rows) for column in rivals}) > 1:
+        raise InputError(f"{table} has response times in {' and '.join(rivals)}: choose with --rt.")
+    return rivals[0] if rivals else ""
 
 
 def _seconds(rows: list[Row], column: str) -> pd.Series:

@@ -80,7 +80,8 @@ class SameDifferentLists:
             row: Trial = {"block": block + 1, "sitting": block * _SITTINGS // self.targets + 1}
             for phase, trials in lists.items():
                 write_list(file := folder / f"block{block + 1:02d}_{phase}.csv", trials)
-                row[f"{phase}_list"] = relative(file, self.material.folder)
+                final = folder.parent.parent / folder.name / file.name  # once the draft is whole
+                row[f"{phase}_list"] = relative(final, self.material.folder)
             blocks.append(row)
         write_list(folder / "blocks.csv", blocks)
         same = sum(trial["correct_key"] == SAME for trial in lists["test"])

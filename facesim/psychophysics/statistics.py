@@ -1,5 +1,7 @@
 """Statistics of a within-subject design. `scores` is (participants, levels) throughout."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from facesim.compute.arrays import Array
 from facesim.seeds import stream
 
 _HALVINGS = 200  # random splits behind a noise ceiling
-_FLAT = 1e-9  # an SD below this is rounding error
+FLAT = 1e-9  # an SD below this is rounding error
 
 
 def within_subject_error(scores: pd.DataFrame) -> pd.Series:
@@ -27,7 +29,7 @@ def repeated_measures(scores: Array) -> dict[str, float]:
     people, levels = scores.shape
     df1, df2 = levels - 1, (levels - 1) * (people - 1)
     residual = scores - scores.mean(0) - scores.mean(1, keepdims=True) + scores.mean()
-    if residual.std() < _FLAT:
+    if residual.std() < FLAT:
         return {"df1": df1, "df2": df2}  # F would divide by zero
     ratio = people * scores.mean(0).var(ddof=1) / ((residual**2).sum() / df2)
     products = residual.T @ residual
@@ -49,7 +51,7 @@ def linear_trend(scores: Array, levels: Array) -> dict[str, float]:
     centred = levels - levels.mean()
     slopes = scores @ centred / (centred @ centred)
     result = {"df1": 1, "df2": len(scores) - 1, "slope": slopes.mean()}
-    if slopes.std() < _FLAT:
+    if slopes.std() < FLAT:
         return result
     t, p = ttest_1samp(slopes, 0)
     return result | {"F": t**2, "p": p, "p_corrected": p}  # one contrast is always spherical
@@ -66,7 +68,7 @@ def _pearsons(first: Array, second: Array) -> Array:
     count = np.maximum(both.sum(1), 1)
     x, y = (both * (v - (v.sum(1) / count)[:, None]) for v in np.where(both, [first, second], 0))
     sds = np.sqrt(np.square([x, y]).sum(-1) / count)
-    defined = (count >= 3) & (sds.min(0) >= _FLAT)
+    defined = (count >= 3) & (sds.min(0) >= FLAT)
     return np.asarray(
         np.clip((x * y).sum(1) / count / np.where(defined, sds.prod(0), np.nan), -1, 1)
     )
@@ -87,15 +89,13 @@ def noise_ceiling(scores: Array) -> float:
     return float(np.sqrt(2 * r / (1 + r)))
 
 
-def kappa(both_right: Array, first_right: Array, second_right: Array) -> Array:
-    """Error consistency: Cohen's κ of being right, from the shares of the same trials.
+def agreement(both_right: Any, first_right: Any, second_right: Any) -> tuple[Any, Any]:
+    """How far two observers agree beyond chance, and how far they could. Cohen's κ is the ratio.
 
-    It is 0 when two observers agree only as often as their accuracies imply, and NaN if both are
-    always right.
+    The arguments are shares of the same trials.
     """
-    chance_disagreement = first_right + second_right - 2 * first_right * second_right
-    excess = 2 * (both_right - first_right * second_right)
-    return np.asarray(excess / np.where(chance_disagreement > _FLAT, chance_disagreement, np.nan))
+    chance = first_right * second_right
+    return 2 * (both_right - chance), first_right + second_right - 2 * chance
 
 
 def _mean(scores: Array) -> Array:

@@ -52,7 +52,7 @@ class Stimuli:
         self._distractors = set(run.labels("candidate")) - {TARGET} if self._paired else set()
         self._shown = Names([*faces, *self._distractors], "a face of the run")
         self._axes = {dim: _Axis(run, dim) for dim in _ANGLES}
-        self._database, self._seed = database, run.face_seed
+        self._database = database
         self._manifests: dict[Path | None, dict[str, Row]] = {}
 
     def of(self, row: Row, table: Path | None) -> dict[str, str]:
@@ -62,9 +62,6 @@ class Stimuli:
         if "face" not in image.cells or not {"light", "azimuth"} & image.cells.keys():
             raise InputError(f"{row.place}: the table needs the columns face, azimuth and "
                              "elevation, or else file.")  # fmt: skip
-        if self._seed is not None and row.number("face_seed") not in (None, self._seed):
-            raise InputError(f"{row.place}: these heads are of seed={row.cells['face_seed']}, and "
-                             f"the run's of seed={self._seed} are other people.")  # fmt: skip
         labels = {dim: axis.find(image) for dim, axis in self._axes.items()}
         labels["face"] = face = self._shown.find(image, image.text("face"))
         if self._paired:
@@ -77,10 +74,14 @@ class Stimuli:
                                  "studied it. Check faces.count and task.distractors.")  # fmt: skip
         return labels
 
+    def database_of(self, table: Path | None) -> Path | None:
+        """The database that the user named, or else the one that the table lies in."""
+        above = table.resolve().parents if table else ()
+        return self._database or next((f for f in above if (f / MANIFEST).exists()), None)
+
     def _in_manifest(self, row: Row, table: Path | None) -> Row:
         if table not in self._manifests:
-            above = table.resolve().parents if table else ()
-            folder = self._database or next((f for f in above if (f / MANIFEST).exists()), None)
+            folder = self.database_of(table)
             if folder is None:
                 raise InputError(f"{row.place} names its image by file alone: add --database, the "
                                  f"folder of its {MANIFEST}.")  # fmt: skip

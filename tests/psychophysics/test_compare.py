@@ -1,3 +1,4 @@
+import errno
 import json
 
 import numpy as np
@@ -101,14 +102,62 @@ def test_time_outs_are_dropped_and_over_a_tenth_excludes(cube, trials):
     trials.loc[:19, "response"] = ""
     trials.loc[20:38, "rt"] = 3.001  # the first participant misses exactly a tenth
     trials.loc[390 : 390 + 39, "response"] = "None"
-    result = compare(cube, trials)
+    result = compare(cube, trials, timeout=3)
     assert result.participants.missed.tolist() == [39, 40, 0]
     assert result.participants.excluded.tolist() == [False, True, False]
     by_hand = compare(cube, trials.drop([*range(39), *range(390, 780)]))
     assert result.curves.equals(by_hand.curves)
     in_ms = trials.assign(rt=(trials.rt * 1000).round())
-    assert same(result, compare(cube, in_ms))
-    assert same(result, compare(cube, in_ms.rename(columns={"rt": "rt_(ms)"})))
+    assert same(result, compare(cube, in_ms, timeout=3))
+    assert same(result, compare(cube, in_ms.rename(columns={"rt": "rt_(ms)"}), timeout=3))
+
+
+@pytest.mark.parametrize(
+    "column", ["rt", "key_resp.rt", "key_resp_rt", "latency", "Response Time", "resp.RT", "RT (s)"]
+)
+def test_the_time_out_is_asked_for_and_finds_its_column(cube, trials, column):
+    trials.loc[:9, "rt"] = 4.5
+    trials = trials.rename(columns={"rt": column})
+    assert compare(cube, trials).participants.missed.sum() == 0
+    assert compare(cube, trials, timeout=3).participants.missed.tolist() == [10, 0, 0]
+
+
+def test_a_time_out_is_never_ignored(cube, trials):
+    unknown = trials.rename(columns={"rt": "dauer"})
+    with pytest.raises(facesim.InputError, match="--timeout needs response times"):
+        compare(cube, unknown, timeout=3)
+    assert compare(cube, unknown, rt="Dauer").participants.median_rt_s.notna().all()
+    with pytest.raises(facesim.InputError, match=r"in rt and rating\.rt: choose with --rt"):
+        compare(cube, trials.assign(**{"rating.rt": 2.0}), timeout=3)
+
+
+@pytest.mark.parametrize("task", ["same_different", "old_new"])
+@pytest.mark.parametrize("yes", [0.17, 0.8])
+def test_blind_observers_of_any_bias_agree_with_no_model(cubes, task, yes):
+    trials = simulate(cubes[task], "correlation", 8 if task == "same_different" else 40)
+    coin = np.random.default_rng(0).random(len(trials)) < yes
+    result = compare(cubes[task], trials.assign(response=np.where(coin, "yes", "no")))
+    np.testing.assert_allclose(result.consistency.margin_auc[:-1], 0.5, atol=0.03)
+    np.testing.assert_allclose(result.consistency.kappa, 0, atol=0.03)
+    assert result.best_model is None
+    assert "none predicts the errors better than chance" in str(result)
+
+
+def test_twin_models_have_no_best(cube, trials):
+    twins = cube.sel(model=["fisherfaces"] * 2).assign_coords(model=["one", "two"])
+    result = compare(twins, trials)
+    assert result.best_model is None
+    assert "one beats chance, but not two" in str(result)
+
+
+def test_a_full_disk_leaves_no_part_of_a_comparison(cube, trials, tmp_path, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", full)
+    with pytest.raises(OSError, match="No space"):
+        compare(cube, trials).save(tmp_path / "compare")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_table_as_spreadsheets_save_it(cube, trials, tmp_path):

@@ -60,5 +60,33 @@ def test_kappa_matches_scikit_learn():
     random = np.random.default_rng(0)
     first = random.random(200) < 0.7
     second = first ^ (random.random(200) < 0.2)
-    ours = statistics.kappa((first & second).mean(), first.mean(), second.mean())
-    assert ours == pytest.approx(cohen_kappa_score(first, second))
+    excess, room = statistics.agreement((first & second).mean(), first.mean(), second.mean())
+    assert excess / room == pytest.approx(cohen_kappa_score(first, second))
+
+
+def noise(seed, shape=(12, 4)):
+    random = np.random.default_rng(seed)
+    return random.normal(size=shape) + random.normal(0, 3, (shape[0], 1))
+
+
+def test_with_no_effect_the_tests_reject_one_time_in_twenty():
+    levels = np.array([15.0, 30, 45, 90])
+    main = [statistics.repeated_measures(noise(seed))["p"] for seed in range(600)]
+    trend = [statistics.linear_trend(noise(seed), levels)["p"] for seed in range(600)]
+    assert stats.kstest(main, "uniform").pvalue > 0.01
+    assert stats.kstest(trend, "uniform").pvalue > 0.01
+
+
+def test_with_no_effect_the_error_bars_are_the_noise_and_the_ceiling_is_low():
+    bars = statistics.within_subject_error(pd.DataFrame(noise(0, (2500, 3))))
+    np.testing.assert_allclose(bars, 1 / 50, rtol=0.05)
+    assert statistics.noise_ceiling(noise(0, (16, 2000))) < 0.25
+
+
+def test_pearson_matches_scipy_and_skips_what_is_missing():
+    first, unrelated = noise(1, (2, 500))
+    assert abs(statistics.pearson(first, unrelated)) < 0.1
+    second = unrelated - first
+    expected = stats.pearsonr(first[1:], second[1:]).statistic
+    second[0] = np.nan
+    assert statistics.pearson(first, second) == pytest.approx(expected)

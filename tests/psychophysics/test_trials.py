@@ -1,18 +1,20 @@
+import errno
 import os
 import shutil
 import subprocess
 import sys
 from base64 import b64encode
 from collections import Counter
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import facesim
 from facesim.cli import main
-from facesim.psychophysics import compare
+from facesim.psychophysics import compare, material
 from facesim.psychophysics.same_different_lists import balanced_order
 
 SMALL = "camera.size=24", "camera.samples=1"
@@ -94,10 +96,10 @@ def test_same_different_lists(databases):
     assert set(test.groupby("source").target.nunique()) == {4}
 
 
-@pytest.mark.parametrize("count", [4, 5])
-def test_every_target_follows_every_other_equally_often(count):
-    pairs = Counter(p for row in range(2 * count) for p in pairwise(balanced_order(count, row)))
-    assert len(pairs) == count * (count - 1)
+@pytest.mark.parametrize("size", [4, 5])
+def test_every_target_follows_every_other_equally_often(size):
+    pairs = Counter(p for row in range(2 * size) for p in pairwise(balanced_order(size, row)))
+    assert len(pairs) == size * (size - 1)
     assert set(pairs.values()) == {2}
 
 
@@ -158,8 +160,8 @@ def test_key_presses_files_and_leaving_early(databases):
 
     with pytest.raises(facesim.InputError, match="p001 has more test trials than the 660"):
         compare(cube, pressed[:50], pressed)
-    with pytest.raises(facesim.InputError, match="seed=1, and the run's of seed=0"):
-        compare(cube, pressed.assign(face_seed=1))
+    slow = pressed.assign(**{"answer.rt": np.where(pressed.index < 7, 3.1, 2.9)})
+    assert compare(cube, slow).participants.missed.tolist() == [7, 0, 0, 0]
 
     other = trials.face.where(~wrong, "f000").where(~wrong | (trials.face != "f000"), "f001")
     paths = "C:\\lab\\" + trials.file.str.replace("/", "\\")
@@ -168,6 +170,54 @@ def test_key_presses_files_and_leaving_early(databases):
     assert accuracy(found) == accuracy(result)
     with pytest.raises(facesim.InputError, match="add --database"):
         compare(cube, by_file)
+
+
+OTHER_HEADS = ["seed=1", "faces.distinctiveness=0.5", "faces.vary=shape", "faces=objects"]
+
+
+@pytest.mark.parametrize("other", OTHER_HEADS)
+def test_a_run_of_other_heads_is_refused(databases, other):
+    cube = facesim.run(*SMALL, other, "faces.count=10", "models=[correlation]")
+    trials = read(databases / "naming/trials", "p001/test.csv")
+    trials["answer.keys"] = trials.correct_key
+    by_seed_alone = trials.drop(columns="heads").assign(face_seed=0)
+    with pytest.raises(facesim.InputError, match="the run has other heads"):
+        compare(cube, trials)
+    for database in (None, databases / "naming"):
+        with pytest.raises(facesim.InputError, match=r"other (heads|people)"):
+            compare(cube, by_seed_alone, database=database)
+
+
+def test_the_same_heads_pass_however_they_reach_the_models(databases):
+    trials = read(databases / "naming/trials", "p001/test.csv")
+    trials["answer.keys"] = trials.correct_key
+    by_seed_alone = trials.drop(columns="heads").assign(face_seed=0)
+    sweep = facesim.run(*SMALL, "faces.vary=shape,both", "models=[correlation]")
+    for cube in run(databases, "naming"), sweep.sel(faces_vary="both"):
+        assert len(compare(cube, trials).notes) == 1
+        assert "add --database" in compare(cube, by_seed_alone).notes[1]
+        assert len(compare(cube, by_seed_alone, database=databases / "naming").notes) == 1
+    with pytest.raises(facesim.InputError, match="vary=shape"):
+        compare(sweep, trials, select={"faces.vary": "shape"})
+
+
+@pytest.mark.parametrize("failing", ["write_table", "rename"])
+def test_a_full_disk_leaves_no_part_of_the_lists(databases, tmp_path, monkeypatch, capsys, failing):
+    copy = shutil.copytree(databases / "naming", tmp_path / "copy")
+    shutil.rmtree(copy / "trials")
+    before, calls = set(copy.iterdir()), count()
+    owner = material if failing == "write_table" else Path
+    real = getattr(owner, failing)
+
+    def fills_up(path, *rest):
+        if next(calls) == 2:
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        return real(path, *rest)
+
+    monkeypatch.setattr(owner, failing, fills_up)
+    assert main(["trials", str(copy), "--participants=3"]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert set(copy.iterdir()) == before
 
 
 def accuracy(result):
@@ -183,11 +233,11 @@ def test_psychopy_runs_the_lists_and_compare_reads_what_it_saves(databases, tmp_
     subprocess.run([sys.executable, *install.split(), site, *needed.split()], check=True)
     private = dict.fromkeys(("HOME", "APPDATA"), str(tmp_path)) | {"PYTHONPATH": str(site)}
     script = Path(__file__).with_name("psychopy_session.py")
-    for name, count in ("naming", 660), ("pairs", 4 * 84):
+    for name, total in ("naming", 660), ("pairs", 4 * 84):
         saved = tmp_path / f"{name}.csv"
         command = [sys.executable, script, "trials/p001", saved]
         subprocess.run(command, cwd=databases / name, env=os.environ | private, check=True)
         result = compare(run(databases, name), saved, by="azimuth")
         row = result.participants.iloc[0]
-        assert (row.trials, row.missed, row.median_rt_s) == (count, count // 50, 0.6)
+        assert (row.trials, row.missed, row.median_rt_s) == (total, total // 50, 0.6)
         assert all(mean == (0 if level == 60 else 100) for level, mean in accuracy(result).items())

@@ -1,0 +1,106 @@
+"""Whether people and models saw the same heads. Every sampled set calls its faces f000, f001, …"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import xarray as xr
+
+from facesim.cube.facts import config_of
+from facesim.errors import InputError
+from facesim.faces.morphable.sampled import Sampled
+from facesim.faces.photos.database_format import read_description
+from facesim.io.digest import digest
+from facesim.io.tables import Row
+
+_FROM_FILES = ("Meshes", "Photos", "YaleB")  # the sources whose people no seed changes
+_SAME_PEOPLE = ("_target_", "count", "align", "reframe", "encoding")  # whatever these are set to
+_DEFAULTS = {field.name: field.default for field in fields(Sampled)}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What decides who the faces are. Its text goes into the lists, as `Builtin seed=0`."""
+
+    source: str
+    seed: int | None
+    keys: tuple[str, ...] = ()  # key=value, for those that differ from their defaults
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self | None:
+        """From a stored config; None if it does not say."""
+        faces = config.get("faces", {})
+        if "_target_" not in faces:
+            return None
+        source, keys = faces["_target_"].rpartition(".")[2], []
+        for key, value in sorted(faces.items()):
+            if key in _SAME_PEOPLE or value in (None, [], _DEFAULTS.get(key)):
+                continue
+            if key in ("path", "table"):  # participants' files should not name the lab's folders
+                value = digest(Path(value).as_posix())[:8]
+            keys.append(f"{key}={value}")
+        return cls(source, None if source in _FROM_FILES else config.get("seed"), tuple(keys))
+
+    @classmethod
+    def of_database(cls, folder: Path) -> Self | None:
+        stored = read_description(folder)
+        return cls.of(stored.made_with.get("config", {})) if stored else None
+
+    def __str__(self) -> str:
+        seed = [] if self.seed is None else [f"seed={self.seed}"]
+        return " ".join([self.source, *seed, *self.keys])
+
+
+class HeadCheck:
+    """Refuses trials that showed other heads than a run's, and notes what it cannot check."""
+
+    def __init__(self, cube: xr.Dataset) -> None:
+        config = _config_of_job(cube)
+        self._run, self._has_lists = Recipe.of(config), False
+        self.doubt: str | None = None
+        if self._run and self._run.source == "Photos":
+            place = Path(config["faces"]["path"]).expanduser()
+            place = place.parent if place.is_file() else place
+            with suppress(InputError, OSError):
+                self._run = (Recipe.of_database(place) or self._run) if place.exists() else None
+            self._has_lists = any(place.glob("trials*/p001"))
+
+    def check(self, rows: list[Row], database: Path | None) -> None:
+        """`database` is the one that the rows' files are in, if that is known."""
+        stored = Recipe.of_database(database) if database else None
+        stated = {(row.cells.get("heads"), row.number("face_seed")): row for row in rows[::-1]}
+        for (heads, seed), row in stated.items():
+            shown = heads or (str(stored) if stored else None)
+            if shown is None and seed is None:
+                continue
+            if self._run is None:
+                self.doubt = "The run's database was not found, so its heads were not checked."
+            elif None not in (seed, self._run.seed) and seed != self._run.seed:
+                raise InputError(f"{row.place}: these heads are of seed={seed:g}, and the run's of "
+                                 f"seed={self._run.seed} are other people.")  # fmt: skip
+            elif shown is None:
+                self._check_by_seed_alone(row, self._run)
+            elif shown != str(self._run):
+                raise InputError(f"{row.place}: people saw the heads '{shown}', and the run has "
+                                 f"other heads, '{self._run}'. Run the models on the lists' "
+                                 "database, with faces=photos faces.path=DATABASE.")  # fmt: skip
+
+    def _check_by_seed_alone(self, row: Row, run: Recipe) -> None:
+        """Lists of release 0.1 name only a seed, which all kinds of heads share."""
+        if run != Recipe("Builtin", run.seed) and not self._has_lists:
+            raise InputError(f"{row.place}: the run's heads are '{run}', and nothing shows that "
+                             "people saw those and not other heads of that seed. Add --database, "
+                             "the folder that the lists were made from.")  # fmt: skip
+        self.doubt = "These lists give only their heads' seed: add --database to check the rest."
+
+
+def _config_of_job(cube: xr.Dataset) -> dict[str, Any]:
+    """In a cube that was selected from a sweep, the config of the job that it came from."""
+    for job in json.loads(cube.attrs.get("jobs", "[]")):
+        labels = {dim: label for dim, label in job["labels"].items() if dim in cube.coords}
+        if all(label in cube[dim].values.ravel().tolist() for dim, label in labels.items()):
+            return dict(job["config"])
+    return config_of(cube)
