@@ -87,7 +87,7 @@ def encoders():
 
     import facesim
     from facesim.database.image_files import png
-    from facesim.database.quantize import quantize
+    from facesim.io.quantize import quantize
 
     def pillow(codes, **settings):
         Image.fromarray(codes).save(stream := io.BytesIO(), "png", **settings)

@@ -22,3 +22,15 @@ def write_onnx(path, shape, outputs=("features",), kind="FLOAT"):
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     path.write_bytes(model.SerializeToString())
     return path
+
+
+def write_timm(folder, architecture="resnet10t", safe=True, side=32, **arguments):
+    """A small network with random weights, as timm saves one."""
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    size = {"input_size": (3, side, side)}
+    made = timm.create_model(architecture, pretrained_cfg_overlay=size, **arguments)
+    timm.models._hub.save_for_hf(made, folder, model_args=arguments, safe_serialization=safe)
+    return folder

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -46,6 +46,11 @@ class JobRecord(msgspec.Struct, frozen=True):
 
 def spelt(labels: Mapping[str, Any], between: str) -> str:
     return between.join(f"{key}={label}" for key, label in labels.items())
+
+
+def entry_of(model: str, entries: Container[str] = ()) -> str:
+    """The key under `models` that gave this model of a cube: `network` for `network.layer2`."""
+    return model if model in entries else model.partition(".")[0]
 
 
 def folder_name(index: int | str, labels: Mapping[str, Any]) -> str:

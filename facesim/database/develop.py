@@ -44,7 +44,7 @@ class Developer:
         return values, clipped
 
     def _stored(self, linear: Array, encoding: Encoding) -> Array:
-        from facesim.database.quantize import quantize  # which loads numba
+        from facesim.io.quantize import quantize  # which loads numba
 
         if self.bits == 32:
             return encode(linear, encoding).astype(np.float32, copy=False)

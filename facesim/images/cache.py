@@ -60,6 +60,19 @@ class RenderCache:
                 self._write(file, images)
         return images if len(rows) == len(images) else images[rows]
 
+    def row(self, key: str) -> Array | None:
+        """An entry that is one vector, such as an image's features; None if missing or damaged."""
+        with suppress(OSError):
+            file = self.folder / f"{key}.f32"
+            found = _read(file, np.array([0]), (max(file.stat().st_size // 4 - 1, 1),))
+            return None if found is None else found[0]
+        return None
+
+    def keep_row(self, key: str, row: Array) -> None:
+        with suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._write(self.folder / f"{key}.f32", np.ascontiguousarray(row[None], np.float32))
+
     def entries(self) -> list[tuple[Path, os.stat_result]]:
         """Longest unused first, with any drafts that killed runs have left."""
         found = []

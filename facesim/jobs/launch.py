@@ -24,6 +24,7 @@ from facesim.errors import InputError, suggest
 from facesim.io.files import write_text
 from facesim.jobs.job import Advance, Job, LastImages, run_job
 from facesim.jobs.size import side_by_side
+from facesim.models.base import declared
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,10 @@ class Launcher:
     def _stays_here(self, jobs: Sequence[Job], top: Path | None) -> bool:
         # Another process could not import a notebook's classes, nor use its joblib back end.
         in_main = any("'__main__." in str(job.settings.config) for job in jobs)
-        unsaved = self.name == "auto" and top is None
-        return self.name == "basic" or unsaved or in_main or parallel.remote()
+        models = (model for job in jobs for model in job.settings.models.values())
+        shares = any(declared(model).one_process for model in models)
+        better_here = self.name == "auto" and (top is None or shares)
+        return self.name == "basic" or better_here or in_main or parallel.remote()
 
 
 def _in_workers(jobs: Sequence[Job], top: Path | None, workers: int, cores: int) -> Results:

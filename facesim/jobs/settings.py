@@ -100,19 +100,27 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
         General, {k: config[k] for k in General.__dataclass_fields__ if k in config}, ""
     )
     resolved = {"choices": dict(config["choices"]), **general, "models": {}}
-    parts, models, also_train = {}, {}, {}
+    parts, models, also_train, weights = {}, {}, {}, {}
     for group in GROUPS:
         _check_owner(config, group)
         parts[group], resolved[group] = build(config[group], group)
     for label, node in config["models"].items():
         key, own = f"models.{label}", dict(node)
         extra = own.pop("also_train", None) or {}
-        also_train[label] = AlsoTrain(**checked(AlsoTrain, extra, f"{key}.also_train."))
-        models[label], filled = build(own, key)
+        further = AlsoTrain(**checked(AlsoTrain, extra, f"{key}.also_train."))
+        model, filled = build(own, key)
+        made = {label: model}
         if not own["_target_"].startswith("facesim."):
             from facesim.models.trial import try_model  # which loads numba
 
-            try_model(models[label], key)
+            try_model(model, key)
+        elif hasattr(model, "expand"):
+            found = model.expand(general["cache"])
+            made = {f"{label}.{part}" if part else label: one for part, one in found.models.items()}
+            filled |= found.settings
+            weights[f"{key}.name"] = filled["digest"]
+        models |= made
+        also_train |= dict.fromkeys(made, further)
         resolved["models"][label] = filled | ({"also_train": extra} if extra else {})
     if hasattr(parts["faces"], "photographs"):
         _drop_rendering(config, resolved)
@@ -123,7 +131,7 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
     }  # its files are the image set's to say
     nodes |= {f"models.{label}": node for label, node in resolved["models"].items()}
     code = {name: value for key in nodes for name, value in digests_of(nodes[key], key).items()}
-    rest: Config = {"config": resolved, "code": code, "source": (config, config_dir)}
+    rest: Config = {"config": resolved, "code": code | weights, "source": (config, config_dir)}
     return Settings(General(**general), **parts, models=models, also_train=also_train, **rest)
 
 

@@ -73,11 +73,21 @@ class Model(Protocol):
     needs_linear: true if it cannot follow a normalizer that makes the images non-linear
     sees_color: true to be given RGB when the camera records it, in place of luminance
     log_posterior: true if a score is log P(face | probe), which yes/no tasks do not rescale
+    feature_bytes: the memory that it takes for each image, which limits a batch of probes
+    one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
     """
 
     def fit(self, training: Training) -> Recognizer:
         """Raises CannotTrain, with the reason, if the training set will not do."""
         ...
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """What an entry of `models` gives if it has `expand(cache: bool)` in place of `fit`."""
+
+    models: Mapping[str, Model]  # by what follows the entry's label and a dot; "" adds nothing
+    settings: Mapping[str, Any]  # its keys as they turned out, with the `digest` of its weights
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,8 @@ class Declared:
     needs_linear: bool = False
     sees_color: bool = False
     log_posterior: bool = False
+    feature_bytes: int = 0
+    one_process: bool = False
 
 
 def declared(model: Model) -> Declared:

@@ -18,6 +18,7 @@ from facesim.analysis.labels import listed
 from facesim.analysis.measures import answered
 from facesim.analysis.summary import Summary
 from facesim.cube.facts import same_people, view_dims
+from facesim.cube.record import entry_of
 from facesim.tasks.old_new import ran_old_new
 
 Node = Mapping[str, Any]
@@ -101,11 +102,13 @@ class Methods:
         yield from self._further_training()
         yield f"The task was {self._group('task')}."
         described = []
-        for label in self._cube["model"].values.tolist():
+        keys = {key for config in self._configs for key in config.get("models", {})}
+        entries = {entry_of(model, keys): model for model in self._cube["model"].values.tolist()}
+        for label, model in entries.items():
             nodes = [c["models"][label] for c in self._configs if label in c.get("models", {})]
             nodes = [{k: v for k, v in node.items() if k != "also_train"} for node in nodes]
             given = (
-                np.unique(self._cube["knows"].sel(model=label))
+                np.unique(self._cube["knows"].sel(model=model))
                 if "knows" in self._cube.coords
                 else ()
             )

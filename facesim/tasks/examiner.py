@@ -83,7 +83,8 @@ class Examiner:
         A missing image, or a model that could not be trained, scores NaN.
         """
         views = np.arange(len(self.images.views)) if views is None else views
-        per_image = max(self.images.image_bytes, 4 * len(self.models) * trained.faces)
+        features = sum(declared(model).feature_bytes for model in self.models.values())
+        per_image = max(self.images.image_bytes, 4 * len(self.models) * trained.faces, features)
         most = max(1, BATCH_BYTES // per_image)  # probes at once
         step = max(1, most // len(views))
         score = partial(_scores, self.images, self.models, trained, views, most)

@@ -8,8 +8,8 @@ from PIL import Image
 
 from facesim.database.image_files import png, write_image
 from facesim.database.layout import file_names
-from facesim.database.quantize import quantize
 from facesim.io.pictures import read_picture
+from facesim.io.quantize import quantize
 
 CURVES = {
     "srgb": lambda x: np.where(x <= 0.0031308, 12.92 * x, 1.055 * x ** (1 / 2.4) - 0.055),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from user_models import write_onnx
+from user_models import write_onnx, write_timm
 
 from facesim.config.compose import options
 from facesim.jobs.settings import settings_from
@@ -21,8 +21,10 @@ SCENE = ("camera.size=24", "camera.noise=0.002", f"faces.count={FACES}", "cache=
 KEYS = {
     "class_prior": ["heads=4"],
     "embedding": ["function=user_models.flattened"],
+    "network": ["name={network}", "layer=layer1"],
     "onnx": ["path={network}"],
 }
+NEEDS_TORCH = {"network": pytest.param("network", marks=pytest.mark.networks)}
 
 
 @dataclass
@@ -55,12 +57,14 @@ def lab():
     return Lab(images, np.stack([images.images(face) for face in range(FACES)]))
 
 
-@pytest.fixture(scope="module", params=sorted(options()["models"]))
+@pytest.fixture(scope="module", params=[NEEDS_TORCH.get(n, n) for n in sorted(options()["models"])])
 def model(request, tmp_path_factory):
     name, network = request.param, tmp_path_factory.mktemp("model") / "net.onnx"
     if name == "onnx":
         pytest.importorskip("onnxruntime")
         write_onnx(network, ["n", 3, 24, 24])
+    elif name == "network":
+        network = write_timm(network.parent)
     keys = [f"models.{name}.{key.format(network=network)}" for key in KEYS.get(name, [])]
     return settings_from([f"models=[{name}]", *keys]).models[name]
 

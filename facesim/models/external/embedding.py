@@ -78,9 +78,7 @@ class Embedder:
 
     def fit(self, training: Training) -> Recognizer:
         if self.encoding == "srgb":
-            shown, slack = training.images[:, training.mask], 4 * training.camera.noise + 1e-3
-            if (np.abs(shown - 0.5) > 0.5 + slack).mean() > 0.05:
-                raise CannotTrain("would clip these pixels to 0–1: set its encoding=stretch")
+            require_unclipped(training)
         gallery = Gallery.of(training, self.embed)
         pixels = unit_rows(training.images[:_COMPARED].reshape(-1, training.images[0].size))
         if _spread(gallery.stored) < _ALIKE < _spread(pixels) / 100:
@@ -123,9 +121,7 @@ class Embedder:
         if self.encoding == "srgb":
             images = srgb_from_linear(images)
         elif self.encoding == "stretch":
-            axes = tuple(range(1, images.ndim))
-            images = images - images.min(axes, keepdims=True)
-            images /= np.maximum(images.max(axes, keepdims=True), 1e-20)
+            images = stretched(images)
         if self.shape and self.shape != images.shape[1:3]:
             from facesim.compute.imaging import resized  # which loads numba
 
@@ -134,6 +130,20 @@ class Embedder:
         if self.color and images.ndim == 3:
             images = np.repeat(images[..., None], 3, -1)
         return np.array(images, np.float32, order="C")
+
+
+def require_unclipped(training: Training) -> None:
+    """Refuses images that a display could not show, as after a normalizer with signed values."""
+    shown, slack = training.images[:, training.mask], 4 * training.camera.noise + 1e-3
+    if (np.abs(shown - 0.5) > 0.5 + slack).mean() > 0.05:
+        raise CannotTrain("would clip these pixels to 0–1: set its encoding=stretch")
+
+
+def stretched(images: Array) -> Array:
+    """Each image spread over 0–1."""
+    axes = tuple(range(1, images.ndim))
+    images = images - images.min(axes, keepdims=True)
+    return np.asarray(images / np.maximum(images.max(axes, keepdims=True), 1e-20))
 
 
 def _spread(rows: Array) -> float:

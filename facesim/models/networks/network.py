@@ -1,0 +1,139 @@
+"""Nearest neighbour by cosine among the activations of a pretrained network."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.metadata import version
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.errors import InputError
+from facesim.io.digest import digest, package_digest
+from facesim.io.quantize import quantize
+from facesim.models.base import Expansion, Recognizer, Training
+from facesim.models.external.embedding import Batch, Encoding, require_unclipped, stretched
+from facesim.models.gallery import Gallery
+from facesim.models.networks.layers import OUTPUT, chosen_layers
+from facesim.models.networks.reuse import Remembered, feature_store
+from facesim.models.networks.weights import LIBRARIES, Weights
+from facesim.models.trial import check_independent
+from facesim.seeds import stream
+
+
+@dataclass(frozen=True)
+class Network:
+    """A timm or transformers vision model. Each chosen layer becomes a model in the cube."""
+
+    name: Annotated[str, Meta(description="its name on the Hugging Face hub, or its folder")]
+    layer: Annotated[
+        str | Annotated[tuple[str, ...], Meta(min_length=1)],
+        Meta(description="a name, a pattern such as layer*, or a list; output is its embedding"),
+    ] = OUTPUT
+    pool: Annotated[
+        Annotated[int, Meta(ge=1, le=1024)] | Literal["mean", "max", "cls", "none"],
+        Meta(description="a number averages a layer's maps on a grid with so many cells a side"),
+    ] = 7
+    revision: Annotated[
+        str | None, Meta(description="a commit, tag or branch on the hub; null is the latest")
+    ] = None
+    digest: Annotated[
+        str | None, Meta(description="refuse any files but those with this digest")
+    ] = None
+    encoding: Encoding = "srgb"
+    device: Annotated[
+        str | None, Meta(description="cpu, cuda, cuda:1, mps, …; null is a GPU if there is one")
+    ] = None
+    batch: Batch = 16
+    unpickle: Annotated[
+        bool, Meta(description="allow pytorch_model.bin, if there is no model.safetensors")
+    ] = False
+
+    def expand(self, cache: bool) -> Expansion:
+        """Fetches the network and tries it, so that a mistake shows before any long work."""
+        weights = Weights.find(self.name, self.revision, self.unpickle)
+        if self.digest not in (None, weights.digest):
+            raise InputError(f"{self.name} has the digest {weights.digest}, not {self.digest}.")
+        from facesim.models.networks.forward import layers_of  # which load PyTorch
+        from facesim.models.networks.libraries import load
+
+        network = load(weights, self.device)
+        patterns = (self.layer,) if isinstance(self.layer, str) else self.layer
+        layers = chosen_layers(patterns, layers_of(network), self.name)
+        reading = _Reading(weights, self.device, layers, self.pool, self.encoding)
+        versions = [version(library) for library in (*LIBRARIES, "pillow")]
+        own = package_digest("facesim.models.networks")
+        name = digest(own, versions, weights.digest, layers, self.pool, self.encoding)
+        shared = Remembered(reading, name, self.batch, feature_store(cache))
+        ends = np.cumsum(_tried(reading)).tolist()
+        single = patterns == layers == (self.layer,)
+        models = {
+            "" if single else layer: Layer(shared, slice(start, end), self.encoding)
+            for layer, start, end in zip(layers, [0, *ends], ends, strict=False)
+        }
+        found: dict[str, Any] = {"revision": weights.revision, "digest": weights.digest}
+        return Expansion(models, found | {"layer": self.layer if single else list(layers)})
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """From images to the pooled activity of some layers, side by side."""
+
+    weights: Weights
+    device: str | None
+    layers: tuple[str, ...]
+    pool: str | int
+    encoding: str
+
+    def by_layer(self, images: Array) -> list[Array]:
+        from facesim.models.networks.forward import activations
+        from facesim.models.networks.libraries import load
+
+        # The very codes that `facesim render` writes to a PNG file.
+        shown = stretched(images) if self.encoding == "stretch" else images
+        codes = quantize(shown, "srgb" if self.encoding == "srgb" else "linear", 8)
+        return activations(load(self.weights, self.device), codes, self.layers, self.pool)
+
+    def __call__(self, images: Array) -> Array:
+        rows = np.hstack(self.by_layer(images))
+        if not np.isfinite(rows).all():
+            raise InputError(f"{self.weights.name} gave a value that is NaN or infinite.")
+        return rows
+
+
+@lru_cache(64)
+def _tried(reading: _Reading) -> list[int]:
+    """How many features each layer gives."""
+    images = stream(0, "trial").random((2, 64, 64), np.float32)
+    check_independent(reading, images, reading.weights.name)
+    widths, smaller = (
+        [rows.shape[1] for rows in reading.by_layer(images[:1, :side, :side])] for side in (64, 48)
+    )
+    if widths != smaller:
+        raise InputError(f"{reading.weights.name} does not resize its input: set pool=mean.")
+    return widths
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One layer of a network, as a model. It shares each forward pass with the others."""
+
+    shared: Remembered
+    columns: slice  # its own, among all the layers' features
+    encoding: str
+
+    sees_color: ClassVar[bool] = True
+    one_process: ClassVar[bool] = True
+
+    @property
+    def feature_bytes(self) -> int:
+        return 4 * int(self.columns.stop - self.columns.start)
+
+    def features(self, images: Array) -> Array:
+        return np.stack([row[self.columns] for row in self.shared.rows(images)])
+
+    def fit(self, training: Training) -> Recognizer:
+        if self.encoding != "stretch":
+            require_unclipped(training)
+        return Gallery.of(training, self.features)
