@@ -1,4 +1,5 @@
 import os
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -34,3 +35,12 @@ def yale_path(real_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def ict_path(real_data, tmp_path_factory):
     return unpack(real_data / "ict-facekit.tar.xz", tmp_path_factory) / "ict-facekit"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield (started := playwright.chromium.launch(executable_path=program))
+        started.close()

@@ -67,3 +67,13 @@ def test_a_vast_file_is_refused_unread(tmp_path, ours, message):
         file.attrs.update(store.provenance({}) if ours else {})
     with pytest.raises(facesim.InputError, match=message):
         facesim.open(tmp_path)
+
+
+def test_a_version_1_sweep_is_gathered_from_its_jobs_and_reported(tmp_path):
+    folder = shutil.copytree(VERSION_1.parents[1] / "sweep_v1", tmp_path / "sweep")
+    found = facesim.open(folder).facesim.detection().sel(model="correlation")
+    assert found.task.values.tolist() == ["same_different", "old_new"]
+    assert found.hit_rate.values.tolist() == [0.375, 0.25]
+    assert found.distractor_trials.values.tolist() == [16, 4]
+    assert not main(["report", str(folder)])
+    assert 'id="failures"' in (folder / "report.html").read_text("utf-8")
