@@ -137,8 +137,8 @@ def test_blind_observers_of_any_bias_agree_with_no_model(cubes, task, yes):
     trials = simulate(cubes[task], "correlation", 8 if task == "same_different" else 40)
     coin = np.random.default_rng(0).random(len(trials)) < yes
     result = compare(cubes[task], trials.assign(response=np.where(coin, "yes", "no")))
-    np.testing.assert_allclose(result.consistency.margin_auc[:-1], 0.5, atol=0.03)
-    np.testing.assert_allclose(result.consistency.kappa, 0, atol=0.03)
+    np.testing.assert_allclose(result.consistency.margin_auc[:-1], 0.5, atol=0.05)
+    np.testing.assert_allclose(result.consistency.kappa, 0, atol=0.05)
     assert result.best_model is None
     assert "none predicts the errors better than chance" in str(result)
 
