@@ -34,8 +34,9 @@ class Accessor:
     ) -> xr.Dataset:
         """`accuracy` (0–1) by one or more coordinates, between `low` and `high`.
 
-        The interval is a bootstrap over the `people` behind each mean, who gave `probes`
-        results.
+        The interval, at this `level`, is over the `people` behind each mean, who gave `probes`
+        results, and over any draws of training lights. They are left out in turn, in at most
+        `resamples` ways; 0 gives no interval.
         """
         return identification.accuracy(
             self._cube, by, include_trained=include_trained, level=level, resamples=resamples

@@ -9,9 +9,9 @@ import xarray as xr
 
 from facesim.analysis.intervals import mean_of
 from facesim.analysis.measures import measured
-from facesim.analysis.trials import By, named
+from facesim.analysis.trials import DIFFERENCE, PROPORTION, By, named
 from facesim.compute.arrays import Array
-from facesim.cube.facts import view_dims
+from facesim.cube.facts import seed_dims, view_dims
 from facesim.errors import InputError, suggest
 from facesim.tasks.identify import TIE, TOLERANCE
 
@@ -38,7 +38,7 @@ def difference(
     **options: Any,
 ) -> xr.Dataset:
     labels = np.ravel(named(cube, along)).tolist()
-    if along not in cube.dims or along in ("face", "faces", "seed"):
+    if along not in cube.dims or along in ("face", "faces", *seed_dims(cube)):
         raise InputError(f"Results cannot be paired along {along}: use model or a swept setting.")
     for label in (first, second):
         if label not in labels:
@@ -52,7 +52,9 @@ def difference(
     for name in by:  # a probe that the two place in different groups belongs to neither
         if along in named(cube, name).dims:
             values = values.where(cubes[0][name] == cubes[1][name])
-    return mean_of(cubes[0], values, by, include_trained=True, **options)
+    either = cubes[0].variables["trained"] | cubes[1].variables["trained"]  # may have been drawn
+    paired = cubes[0].assign_coords(trained=either)
+    return mean_of(paired, values, by, kind=DIFFERENCE, include_trained=True, **options)
 
 
 def cumulative_match(
@@ -75,7 +77,7 @@ def cumulative_match(
     for start in range(0, len(tops), _RANKS_AT_ONCE):
         top = xr.DataArray(block := tops[start : start + _RANKS_AT_ONCE], {"top": block})
         within = ((top - better) / tied).clip(0, 1).transpose(..., "top").rename("accuracy")
-        parts.append(mean_of(cube, within, by, **options))
+        parts.append(mean_of(cube, within, by, kind=PROPORTION, **options))
     return xr.concat(parts, "top") if len(parts) > 1 else parts[0]
 
 

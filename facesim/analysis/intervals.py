@@ -1,20 +1,26 @@
-"""A measure in each group of trials, with a bootstrap interval over people."""
+"""A measure in each group of trials, with its interval.
 
-from collections.abc import Callable
-from functools import lru_cache
+A share of trials gets Wilson's interval for as many independent trials as its jackknife variance
+is worth, with Student's t. So it stays within 0 and 1, and has a width there too.
+"""
+
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from facesim.analysis.trials import MEAN, By, Measure, Trials, trials_of
+from facesim.analysis.jackknife import Jackknife
+from facesim.analysis.trials import MEAN, By, Measure, Share, Trials, trials_of
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.seeds import stream
 
 LEVEL = 0.95
 RESAMPLES = 2000
-_BLOCK = 2**20  # resampled means in memory at once
+# A few errors cannot show how far errors cluster in people, so one person's trials are assumed to
+# have this correlation. The assumption has half the weight at so many errors, and then fades.
+_ASSUMED_CORRELATION = 0.1
+_FEW_ERRORS = 3.0
+_MOST_CORRELATED = 0.95  # two shares that moved as one would leave their difference no width
 
 
 def mean_of(
@@ -22,13 +28,17 @@ def mean_of(
     values: xr.DataArray,
     by: By = None,
     *,
+    kind: Measure = MEAN,
     include_trained: bool = False,
     **options: Any,
 ) -> xr.Dataset:
-    """The mean of any `values` over faces, views and seeds, as `with_interval` gives it."""
+    """The mean of any `values` over faces, views and seeds, as `with_interval` gives it.
+
+    `kind` says what range they have: MEAN (any), PROPORTION, DIFFERENCE or RANK.
+    """
     coords = dict(values.coords.variables)
     trials = trials_of(cube, {"correct": values.variable}, by, include_trained, coords)
-    return with_interval(trials, str(values.name), MEAN, **options)
+    return with_interval(trials, str(values.name), kind, **options)
 
 
 def with_interval(
@@ -37,56 +47,61 @@ def with_interval(
     """The measure under `name`, between `low` and `high`, from so many `people` and `probes`."""
     if not 0 < level < 1 or not 0 <= resamples <= 10**5:
         raise InputError("level must lie between 0 and 1, and resamples from 0 to 100,000.")
-    rows, probes = trials.rows, trials.total(None)
-    person, groups = rows["person"].to_numpy(), len(probes)
-    place, count = person * groups + rows["group"].to_numpy(), person.max(initial=0) + 1
-    terms = (None, *measure.terms(rows))
-    sums = np.array([np.bincount(place, term, count * groups) for term in terms], float)
-    sums = sums.reshape(len(terms), count, groups)
+    terms = (None, *measure.terms(trials.rows))
+    jackknife = Jackknife(trials.rows, terms, len(trials.total(None)), resamples)
     with np.errstate(invalid="ignore", divide="ignore"):  # 0 / 0 is the NaN of an empty group
-        middle = measure.of_sums(*sums.sum(1))
-        low, high = _intervals(sums, measure.of_sums, level, resamples)
-    people = (sums[0] > 0).sum(0)
-    found = {name: middle, "low": low, "high": high, "people": people, "probes": probes}
+        middle = measure.of_sums(*jackknife.sums)
+        low, high = _ends(jackknife, measure, level) if resamples else (middle * np.nan,) * 2
+    people, probes = jackknife.people(measure.trials), measure.trials(*jackknife.sums)
+    found = {name: middle, "low": low, "high": high, "people": people, "probes": probes.astype(int)}
     return trials.result(found).assign_attrs(level=level, resamples=resamples)
 
 
-def _intervals(sums: Array, statistic: Callable[..., Array], level: float, resamples: int) -> Array:
-    """(2, C) ends for the columns of (terms, people, C) sums; NaN with fewer than two people.
+def _ends(jackknife: Jackknife, measure: Measure, level: float) -> tuple[Array, Array]:
+    sums = jackknife.sums
+    middle = measure.of_sums(*sums)
+    if not measure.shares:
+        spread = jackknife.spread(measure.of_sums, measure.trials, level)
+        reach = spread.student * spread.variance**0.5
+        return middle - reach, middle + reach
 
-    Each column resamples only the people that it has, with draws that depend on their number
-    alone, so a slice of a sweep has the intervals of the single run.
-    """
-    ends = np.full((2, sums.shape[2]), np.nan)
-    people = (sums[0] > 0).sum(0)
-    for number in np.unique(people[people > 1]) if resamples else ():
-        draws, columns = _draws(int(number), resamples), np.flatnonzero(people == number)
-        for block in np.array_split(columns, -(-len(columns) * resamples // _BLOCK)):
-            present = sums[0].T[block] > 0
-            again = (term.T[block][present].reshape(-1, number) @ draws for term in sums)
-            ordered = np.sort(statistic(*again), 1)
-            last = np.maximum((~np.isnan(ordered)).sum(1) - 1, 0)  # NaN sorts to the end
-            tail, rows = (
-                np.round(_tail(int(number), level) * last).astype(int),
-                np.arange(len(block)),
-            )
-            ends[:, block] = ordered[rows, tail], ordered[rows, last - tail]
-    return ends
+    def scaled(share: Array) -> Array:
+        return np.asarray(measure.scale(share, sums[0]))
+
+    first, *others = measure.shares
+    low, high, variance = _wilson(jackknife, first, level)
+    if not others:
+        return np.minimum(scaled(low), middle), np.maximum(scaled(high), middle)
+
+    # One share less another: each end is recovered from theirs, as Newcombe does it.
+    [second] = others
+    least, most, second_variance = _wilson(jackknife, second, level)
+    gap = jackknife.spread(lambda *s: first.value(*s) - second.value(*s), measure.trials, level)
+    product = (variance * second_variance) ** 0.5
+    covariance = (variance + second_variance - gap.variance) / 2
+    correlation = np.where(product > 1e-15, covariance / product, 0).clip(-1, _MOST_CORRELATED)
+
+    def reach_to(first_end: Array, second_end: Array) -> Array:
+        a = np.abs(scaled(first_end) - scaled(first.value(*sums)))
+        b = np.abs(scaled(second_end) - scaled(second.value(*sums)))
+        return np.asarray(np.sqrt(a**2 + b**2 - 2 * correlation * a * b))
+
+    return middle - reach_to(low, most), middle + reach_to(high, least)
 
 
-def _tail(people: int, level: float) -> float:
-    """The share of resamples beyond each end, in the expanded interval of Hesterberg (2015).
-
-    The plain (1 − level) / 2 is too narrow for ten faces: it ignores Student's t and the n − 1.
-    """
-    from scipy.special import ndtr, stdtrit
-
-    return float(ndtr((people / (people - 1)) ** 0.5 * stdtrit(people - 1, (1 - level) / 2)))
-
-
-@lru_cache(maxsize=2)
-def _draws(people: int, resamples: int) -> Array:
-    """(people, resamples): how often each person is drawn."""
-    drawn = stream(0, "bootstrap").integers(people, size=(people, resamples))
-    times = np.bincount((drawn * resamples + np.arange(resamples)).ravel(), None, drawn.size)
-    return times.reshape(drawn.shape).astype(float)
+def _wilson(jackknife: Jackknife, share: Share, level: float) -> tuple[Array, Array, Array]:
+    """The share's two ends, and its variance."""
+    value, trials = share.value(*jackknife.sums).clip(0, 1), share.trials(*jackknife.sums)
+    trials = trials / jackknife.repeats()
+    spread = jackknife.spread(share.value, share.trials, level)
+    # The design effect is how many times the variance of independent trials this share has.
+    errors = trials * value * (1 - value)  # about the number of the rarer outcome
+    observed = np.where(errors > 1e-9, spread.variance * trials**2 / errors, 0 * spread.variance)
+    observed *= 1 + observed / (observed + errors + 1e-9)  # errors in few people are a poor guide
+    assumed = 1 + _ASSUMED_CORRELATION * np.maximum(trials / spread.people - 1, 0)
+    doubt = 1 / (1 + (errors / _FEW_ERRORS) ** 2)
+    effect = doubt * assumed + (1 - doubt) * observed
+    pull = spread.student**2 * effect / trials
+    reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4)
+    low, high = ((value + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    return low.clip(0, value), high.clip(value, 1), spread.variance

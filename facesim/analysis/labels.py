@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 _TITLES = {
     "accuracy": "Correct (%)",
@@ -16,8 +17,9 @@ _TITLES = {
     "false_alarm_rate": "False alarms (%)",
     "d_prime": "Sensitivity (d′)",
     "auc": "Area under the ROC curve",
-    "distance_bin": "Distance from the nearest trained light (°)",
-    "grid_distance": "Distance from the nearest trained light (°)",
+    "distance_bin": "Distance from the nearest trained light (°; Euclidean on the thesis's grids, "
+    "else the true angle)",
+    "grid_distance": "Azimuth–elevation distance from the nearest trained light (°)",
     "distance": "Angle to the nearest trained light (°)",
     "face": "True face",
     "candidate": "Chosen face",
@@ -29,11 +31,27 @@ _POSE = r"yaw{0}_pitch{0}_roll{0}".format(r"([+-]\d+(?:\.\d+)?)")
 _ANGLES = ("azimuth", "elevation", "eccentricity", "yaw", "pitch", "roll")
 
 
-def title(name: Any) -> str:
+def binned(data: xr.Dataset | xr.DataArray) -> set[str]:
+    """Which of `distance` and `grid_distance` a cube's or result's `distance_bin` rounds."""
+    if "binned" not in data.coords:  # format version 1
+        return {"grid_distance"}
+    return set(np.ravel(data["binned"]).tolist()) & {"distance", "grid_distance"}
+
+
+def title(name: Any, data: xr.Dataset | xr.DataArray | None = None) -> str:
+    """Given the cube or result, `distance_bin` is named for the distance that it holds."""
     name = str(name)
+    if name == "distance_bin" and data is not None and len(binned(data)) == 1:
+        [name] = binned(data)
     return _TITLES.get(
         name, name.replace("_", " ").capitalize() + (" (°)" if name in _ANGLES else "")
     )
+
+
+def phrase(name: Any, data: xr.Dataset | xr.DataArray) -> str:
+    """A coordinate's name within a sentence."""
+    words = title(name, data) if name in ("distance_bin", "pose") else str(name)
+    return words[0].lower() + words[1:]
 
 
 def factor(measure: Any) -> int:

@@ -7,10 +7,21 @@ import numpy as np
 import xarray as xr
 
 from facesim.analysis.intervals import mean_of, with_interval
-from facesim.analysis.trials import MEASURES, By, named, trial_columns, trials_of
-from facesim.cube.facts import config_of, view_dims
+from facesim.analysis.trials import (
+    MEAN,
+    MEASURES,
+    PROPORTION,
+    RANK,
+    By,
+    named,
+    trial_columns,
+    trials_of,
+)
+from facesim.cube.facts import config_of, seed_dims, view_dims
 from facesim.errors import InputError
 from facesim.tasks.stored import tasks_in
+
+_KINDS = dict.fromkeys(("correct", "hit", "false_alarm"), PROPORTION) | {"true_rank": RANK}
 
 
 def headline(cube: xr.Dataset) -> str:
@@ -24,7 +35,8 @@ def measured(
 ) -> xr.Dataset:
     """One of the tasks' measures, or any variable's mean, with its interval."""
     if measure not in MEASURES:
-        return mean_of(cube, named(cube, measure), by, include_trained=include_trained, **options)
+        values, kind = named(cube, measure), _KINDS.get(measure, MEAN)
+        return mean_of(cube, values, by, kind=kind, include_trained=include_trained, **options)
     trials = trials_of(cube, trial_columns(cube, measure), by, include_trained)
     return with_interval(trials, measure, MEASURES[measure], **options)
 
@@ -99,8 +111,8 @@ def chance(cube: xr.Dataset, measure: str | None = None) -> float | None:
 def by_light(cube: xr.Dataset, measure: str) -> tuple[xr.DataArray, xr.DataArray]:
     """A measure at every view, trained ones included, and which of them were trained."""
     views = view_dims(cube)
-    if "seed" in cube["trained"].dims:  # else trained and untrained would mix
-        views.append("seed")
+    # The seeds stay apart where trained and untrained would otherwise mix.
+    views += [dim for dim in seed_dims(cube) if dim in cube["trained"].dims]
     values = measured(cube, measure, views, include_trained=True, resamples=0)[measure]
     trained = cube["trained"].variable
     trained = trained.any([dim for dim in trained.dims if dim not in values.dims])

@@ -16,16 +16,13 @@ from facesim.analysis.measures import (
     measured,
     natural_axis,
 )
-from facesim.cube.facts import pooled_dims, swept, view_dims
+from facesim.analysis.trials import draws
+from facesim.cube.facts import job_configs, pooled_dims, seed_dims, swept, swept_settings, view_dims
 from facesim.cube.record import UNFINISHED
 from facesim.tasks.stored import tasks_in
 
 _MOST_ROWS = 40  # a longer table is printed with the models side by side
 _WHAT = {"accuracy": "Percent correct", "d_prime": "d′", "auc": "AUC"}
-_AXES = {
-    "distance_bin": "distance from the nearest trained light (°)",
-    "pose": "pose (yaw, pitch, roll)",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +67,13 @@ class Summary:
         return f"{what} on untrained {views}"
 
     def heading(self, axis: str | None) -> str:
-        return f"{self.title}, by {_AXES.get(axis, axis)}" if axis else self.title
+        return f"{self.title}, by {labels.phrase(axis, self.cube)}" if axis else self.title
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Text by title, with a row for each swept setting and model that has a result."""
         overall = self.overall[self.measure]
         middle, low, high = (self._column(overall[name]) for name in (self.measure, "low", "high"))
-        dash = " to " if self.measure == "d_prime" else "–"  # which may be negative
-        totals = {"all": middle, "95% interval": (low + dash + high).where(low != "-", "-")}
+        totals = {"all": middle, "95% interval": (low + "–" + high).where(low != "-", "-")}
         for name in list(self.overall)[1:]:
             short = _WHAT.get(name, labels.title(name).lower())
             totals[short] = self._column(self.overall[name][name], name)
@@ -110,12 +106,12 @@ class Summary:
 def summary_table(cube: xr.Dataset, study: str = "") -> str:
     """What a run prints: its study's table, its results, and what is missing from them and why."""
     blocks = [study]
-    if study and prod(cube.sizes[d] for d in {*swept(cube), "model"} - {"seed"}) > _MOST_ROWS:
+    if study and prod(cube.sizes[d] for d in (*swept_settings(cube), "model")) > _MOST_ROWS:
         blocks.append("Each job's results are in the report.")
     else:
         for summary in summaries(cube):
             tables = summary.tables()
-            if len(next(iter(tables.values()))) > _MOST_ROWS and set(swept(cube)) - {"seed"}:
+            if len(next(iter(tables.values()))) > _MOST_ROWS and swept_settings(cube):
                 tables = {summary.title: summary.side_by_side()}
             blocks += [f"{title}\n{_printed(table)}" for title, table in tables.items()]
     return "\n\n".join(filter(None, [*blocks, "\n".join(notes(cube))]))
@@ -140,8 +136,16 @@ def summaries(cube: xr.Dataset) -> list[Summary]:
 def notes(cube: xr.Dataset) -> list[str]:
     """Sentences on what was measured on and pooled, and on what is missing and why."""
     lines = [measured_on(cube)]
-    if cube.sizes.get("seed", 1) > 1:
-        lines.append(f"Results are pooled over {cube.sizes['seed']} seeds.")
+    words = {"seed": "seeds", "split_seed": "values of split.seed"}
+    if seeds := [f"{cube.sizes[d]} {words[d]}" for d in seed_dims(cube) if cube.sizes[d] > 1]:
+        lines.append(f"Results are pooled over {labels.listed(seeds)}.")
+    if draws(cube).any():
+        lines.append("Where the seeds drew other training lights, the intervals cover that draw.")
+    elif key := _drawing_key(cube):
+        lines.append(
+            "Training lights were drawn once, and the intervals hold for those lights alone. "
+            f"To cover the draw, add -m {key}=0,1,2,3,4."
+        )
     trained = cube["trained"].variable
     if "model" in trained.dims:
         ran = answered(cube)
@@ -167,6 +171,16 @@ def notes(cube: xr.Dataset) -> list[str]:
         else:
             lines.append(f"{jobs} failed{_where(cube, places)}: {reason}")
     return lines
+
+
+def _drawing_key(cube: xr.Dataset) -> str | None:
+    """The seed that draws training lights in any of the jobs."""
+    configs = job_configs(cube)
+    models = [model for config in configs for model in config.get("models", {}).values()]
+    if any(model.get("also_train", {}).get("random") for model in models):
+        return "seed"
+    splits = [str(config.get("split", {}).get("_target_")) for config in configs]
+    return "split.seed" if "facesim.splits.by_light.Random" in splits else None
 
 
 def _reasons(cube: xr.Dataset, name: str) -> dict[str, list[dict[str, Any]]]:

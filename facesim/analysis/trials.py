@@ -5,7 +5,7 @@ counts towards. A yes/no task adds `signal` (the right answer is yes) and `evide
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.compute.arrays import Array
-from facesim.cube.facts import pooled_dims, same_people
+from facesim.cube.facts import pooled_dims, same_people, seed_dims, view_dims
 from facesim.errors import InputError, suggest
 from facesim.tasks.stored import TASKS, tasks_in
 
@@ -22,13 +22,32 @@ By = str | Sequence[str] | None
 _CONDITIONS = ("train", "inter", "extra", "ortho")  # in order of distance from the training set
 
 
+def _all(trials: Array, *sums: Array) -> Array:
+    return trials
+
+
+@dataclass(frozen=True)
+class Share:
+    """A proportion, and the number of trials that it is of, as functions of a measure's sums."""
+
+    value: Callable[..., Array]
+    trials: Callable[..., Array] = _all
+
+
 @dataclass(frozen=True)
 class Measure:
-    """A function of sums over trials, so that it can be found again for any draw of people."""
+    """A function of sums over trials, so that it can be found again without any one person.
+
+    For its interval to keep to its range, it says which `shares` it is made of: it is the first
+    on its `scale`, less any second. One with none can take any value.
+    """
 
     terms: Callable[[pd.DataFrame], Sequence[Any]]  # what each trial adds to each sum
     of_sums: Callable[..., Any]  # given the number of trials, then those sums
     chance: float | None = None  # if that is the same for any number of faces
+    shares: tuple[Share, ...] = ()
+    scale: Callable[[Array, Array], Array] = lambda share, trials: share
+    trials: Callable[..., Array] = _all  # the number that it rests on
 
     def by_group(self, rows: pd.DataFrame, keys: Sequence[pd.Series]) -> pd.Series:
         """The measure at each combination of the keys, over the rows that have a result."""
@@ -47,12 +66,13 @@ def d_prime(hit_rate: Any, false_alarm_rate: Any, trials: Any) -> Any:
     To keep it finite, one yes and one no are added, shared between targets and distractors in
     proportion to their numbers. Equal rates then give 0 however unequal those numbers are.
     """
+    return _z(hit_rate, trials) - _z(false_alarm_rate, trials)
+
+
+def _z(rate: Any, trials: Any) -> Any:
     from scipy.special import ndtri
 
-    def z(rate: Any) -> Any:
-        return ndtri((rate * trials + 1) / (trials + 2))
-
-    return z(hit_rate) - z(false_alarm_rate)
+    return ndtri((rate * trials + 1) / (trials + 2))
 
 
 def _yes_counts(rows: pd.DataFrame) -> list[Any]:
@@ -61,8 +81,11 @@ def _yes_counts(rows: pd.DataFrame) -> list[Any]:
     return [signal, signal * rows["correct"], ~signal * (1 - rows["correct"])]
 
 
-def _rates(trials: Array, targets: Array, hits: Array, false_alarms: Array) -> tuple[Array, Array]:
-    return hits / targets, false_alarms / (trials - targets)
+_HITS = Share(lambda _, targets, hits, __: hits / targets, lambda _, targets, *__: targets)
+_FALSE_ALARMS = Share(
+    lambda trials, targets, _, alarms: alarms / (trials - targets),
+    lambda trials, targets, *_: trials - targets,
+)
 
 
 def _placements(rows: pd.DataFrame) -> list[Any]:
@@ -81,13 +104,41 @@ def _auc(trials: Array, targets: Array, wins: Array, losses: Array, whole: Array
     return np.asarray(np.clip(wins / targets + losses / (trials - targets) - whole / trials, 0, 1))
 
 
+def _pairs_worth(trials: Array, targets: Array, *sums: Array) -> Array:
+    """As many independent trials as would give a share of ½ the variance of an AUC at chance."""
+    return 3 * targets * (trials - targets) / np.maximum(trials, 1)
+
+
+def _of_share(terms: Callable[[pd.DataFrame], Sequence[Any]], share: Share) -> Measure:
+    return Measure(terms, share.value, shares=(share,), trials=share.trials)
+
+
 MEAN = Measure(lambda rows: [rows["correct"]], lambda trials, total: total / trials)
+PROPORTION = _of_share(MEAN.terms, Share(MEAN.of_sums))
+# Of two proportions on the same trials: the share won, less the share lost.
+DIFFERENCE = Measure(
+    lambda rows: [rows["correct"].clip(lower=0), -rows["correct"].clip(upper=0)],
+    lambda trials, won, lost: (won - lost) / trials,
+    shares=(Share(lambda n, won, _: won / n), Share(lambda n, _, lost: lost / n)),
+)
+# From 1 up. Its share is that of wrong faces, among those tried in order until the true one.
+RANK = replace(
+    MEAN,
+    shares=(Share(lambda trials, total: 1 - trials / total, lambda _, total: total),),
+    scale=lambda share, _: 1 / (1 - share),
+)
 MEASURES = {
-    "accuracy": MEAN,
-    "hit_rate": Measure(_yes_counts, lambda *sums: _rates(*sums)[0]),
-    "false_alarm_rate": Measure(_yes_counts, lambda *sums: _rates(*sums)[1]),
-    "d_prime": Measure(_yes_counts, lambda *sums: d_prime(*_rates(*sums), sums[0]), chance=0.0),
-    "auc": Measure(_placements, _auc, chance=0.5),
+    "accuracy": PROPORTION,
+    "hit_rate": _of_share(_yes_counts, _HITS),
+    "false_alarm_rate": _of_share(_yes_counts, _FALSE_ALARMS),
+    "d_prime": Measure(
+        _yes_counts,
+        lambda *sums: d_prime(_HITS.value(*sums), _FALSE_ALARMS.value(*sums), sums[0]),
+        chance=0.0,
+        shares=(_HITS, _FALSE_ALARMS),
+        scale=_z,
+    ),
+    "auc": Measure(_placements, _auc, chance=0.5, shares=(Share(_auc, _pairs_worth),)),
 }
 
 
@@ -126,7 +177,10 @@ def trial_columns(cube: xr.Dataset, measure: str) -> dict[str, xr.Variable]:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """A cube's trials in groups. The rows also number each `person` and `seed`."""
+    """A cube's trials in groups.
+
+    The rows also number each `person`, `draw` of training lights, and `repeat` under other seeds.
+    """
 
     rows: pd.DataFrame
     sizes: dict[str, int]  # of the result, whose flat places are the groups
@@ -174,11 +228,30 @@ def trials_of(
     group = xr.Variable((), 0)
     for name, code in codes.items():
         group = group * sizes[name] + code
-    seed = _places(counted, "seed")
-    person = _places(counted, "face") + seed * counted.sizes.get("face", 1) * ~same_people(cube)
-    every = {**columns, "group": group, "person": person, "seed": seed}
+    seed = _places(counted, "seed") * ~same_people(cube)  # where each has people of its own
+    person = _places(counted, "face") + seed * counted.sizes.get("face", 1)
+    repeat = _places(counted, "seed") * counted.sizes.get("split_seed", 1)
+    repeat = repeat + _places(counted, "split_seed")
+    every = {**columns, "group": group, "person": person, "draw": draws(cube), "repeat": repeat}
+    if (distractor := columns.get("distractor")) is not None:
+        apart = seed * counted.sizes.get("candidate", 1)
+        every["distractor"] = distractor + apart * (distractor >= 0)
+    spare = {name: set(v.dims) - set(counted.dims) for name, v in every.items()}
+    every = {name: v.isel(dict.fromkeys(spare[name], 0)) for name, v in every.items()}
     rows = {name: v.set_dims(counted.sizes).values[counted.values] for name, v in every.items()}
     return Trials(pd.DataFrame(rows, copy=False), sizes, coords, list(groups))
+
+
+def draws(cube: xr.Dataset) -> xr.Variable:
+    """Numbers the seeds under which a model trained on other views; 0 where they change none."""
+    trained, draw = cube.variables["trained"], xr.Variable((), 0)
+    views = set(view_dims(cube)) & set(trained.dims)
+    ran = trained.any(views)  # a failed job has no trained view
+    seeds = [dim for dim in seed_dims(cube) if dim in trained.dims]
+    for dim in seeds:
+        varies = (trained.any(dim) & (~trained & ran).any(dim)).any({*views, *seeds} - {dim})
+        draw = draw * trained.sizes[dim] + _places(trained, dim) * varies
+    return draw
 
 
 def _places(cells: xr.Variable, dim: str) -> xr.Variable:

@@ -11,6 +11,7 @@ from facesim.compute.arrays import Array
 from facesim.images.base import ImageSet
 from facesim.lights import geometry
 from facesim.lights.base import Lights
+from facesim.lights.thesis import is_thesis_grid
 from facesim.views.table import Views
 
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
@@ -38,10 +39,14 @@ def label_views(data: Labelled, images: ImageSet) -> Labelled:
 def training_coordinates(
     trained: Array, condition: Array | None, views: Views
 ) -> dict[str, xr.Variable]:
-    """`trained` and the distances from it, given (M, V) bool, on the dimensions they need."""
-    distances = np.array([_distances(own, views.lights) for own in views.any_by_light(trained)])
+    """`trained` and the distances from it, given (M, V) bool, on the dimensions they need.
+
+    `binned` names the one that `distance_bin` rounds.
+    """
+    binned = "grid_distance" if is_thesis_grid(views.lights) else "distance"
+    distances = np.array([_distances(t, views.lights, binned) for t in views.any_by_light(trained)])
     dims, names = ("model", *views.dimensions), ("distance", "grid_distance", "distance_bin")
-    found = {"trained": xr.Variable(dims, views.grid(trained))}
+    found = {"trained": xr.Variable(dims, views.grid(trained)), "binned": xr.Variable((), binned)}
     for name, values in zip(names, distances.swapaxes(0, 1), strict=True):
         found[name] = xr.Variable(("model", "light"), values)
     if condition is not None:
@@ -49,13 +54,14 @@ def training_coordinates(
     return {name: _narrowed(variable) for name, variable in found.items()}
 
 
-def _distances(trained: Array, lights: Lights) -> Array:
+def _distances(trained: Array, lights: Lights, binned: str) -> Array:
     """(3, L): the great-circle, grid and binned distance to the nearest trained light."""
     nearest = np.full((2, len(lights)), np.inf)
     for direction in lights.angles[trained, None]:
         measures = (geometry.great_circle, geometry.grid_distance)
         nearest = np.minimum(nearest, [m(lights.angles, direction)[:, 0] for m in measures])
-    steps = np.maximum(np.floor(nearest[1] / lights.step + 0.5), 1)  # bin 0 is for trained lights
+    exact = nearest[0] if binned == "distance" else nearest[1]
+    steps = np.maximum(np.floor(exact / lights.step + 0.5), 1)  # bin 0 is for trained lights
     return np.where(trained, 0.0, [*nearest, np.minimum(steps * lights.step, lights.last_bin)])
 
 

@@ -17,9 +17,24 @@ def config_of(cube: xr.Dataset) -> dict[str, Any]:
     return dict(json.loads(cube.attrs.get("config", "{}")))
 
 
+def job_configs(cube: xr.Dataset) -> list[dict[str, Any]]:
+    """The whole config of each job of a sweep, or of the one run."""
+    return [job["config"] for job in json.loads(cube.attrs.get("jobs", "[]"))] or [config_of(cube)]
+
+
 def swept(cube: xr.Dataset) -> list[str]:
     """The swept dimensions that the cube still has."""
     return [dim for dim in json.loads(cube.attrs.get("swept", "[]")) if dim in cube.dims]
+
+
+def seed_dims(cube: xr.Dataset) -> list[str]:
+    """The swept dimensions that repeat an experiment with other random draws."""
+    return [dim for dim in ("seed", "split_seed") if dim in cube.dims]
+
+
+def swept_settings(cube: xr.Dataset) -> list[str]:
+    """The other swept dimensions, which results keep apart."""
+    return [dim for dim in swept(cube) if dim not in seed_dims(cube)]
 
 
 def view_coordinates(cube: xr.Dataset) -> dict[str, list[str]]:
@@ -34,7 +49,7 @@ def view_dims(cube: xr.Dataset) -> list[str]:
 
 def pooled_dims(cube: xr.Dataset) -> list[str]:
     """The dimensions that a result is averaged over unless it is asked for by them."""
-    return [dim for dim in ("seed", "face", *view_coordinates(cube)) if dim in cube.dims]
+    return [dim for dim in (*seed_dims(cube), "face", *view_coordinates(cube)) if dim in cube.dims]
 
 
 def same_people(cube: xr.Dataset) -> xr.Variable:
@@ -48,7 +63,7 @@ def same_people(cube: xr.Dataset) -> xr.Variable:
     for job in fixed:
         here = xr.Variable((), True)
         for dim, label in job["labels"].items():
-            if dim != "seed" and dim in cube.coords:
+            if dim not in seed_dims(cube) and dim in cube.coords:
                 here = here & xr.Variable(cube[dim].dims, cube[dim].values == label)
         same = same | here
     return same

@@ -15,7 +15,7 @@ from facesim.analysis.measures import by_light, chance, measured
 from facesim.analysis.plots.curves import curves
 from facesim.analysis.plots.maps import heatmap, sphere
 from facesim.analysis.summary import Summary
-from facesim.cube.facts import swept, view_dims
+from facesim.cube.facts import swept, swept_settings, view_dims
 from facesim.report.slots import Place
 
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
@@ -23,8 +23,12 @@ _MOST_PANELS = 24  # of a figure that shows a whole sweep
 _RANKS = 10
 
 
-_RANGES = "95% bootstrap intervals over faces"
-_RATES = {"hit_rate": "targets", "false_alarm_rate": "distractors"}
+_RANGES = "95% intervals"
+_AT_THE_CRITERION = {
+    "d_prime": "Sensitivity (d′) at each model's criterion",
+    "hit_rate": "How often each model said yes to targets",
+    "false_alarm_rate": "How often each model said yes to distractors",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,23 +47,20 @@ def figures_of(summary: Summary) -> Iterator[ReportFigure]:
     yield from _curves(summary, tail)
     yield from _spheres(summary, tail)
     for rate in summary.measures:
-        if rate in _RATES:
+        if rate in _AT_THE_CRITERION:
             axis = next(iter(summary.along), None)
             result = measured(summary.cube, rate, axis, summary.include_trained)
-            caption = f"How often each model said yes to {_RATES[rate]}, with {_RANGES}."
-            for place, part in _slices(result, _settings(summary.cube), result[rate]):
+            caption = f"{_AT_THE_CRITERION[rate]}, with {_RANGES}."
+            for place, part in _slices(result, swept_settings(summary.cube), result[rate]):
                 draw = partial(curves, part, rate, axis)
-                yield ReportFigure("curves", rate + trained, place, draw, caption)
+                stem = "curves_d_prime" if rate == "d_prime" else rate
+                yield ReportFigure("curves", stem + trained, place, draw, caption)
     if "accuracy" in summary.measures:
         yield from _ranks_and_confusions(summary, tail)
 
 
-def _settings(cube: xr.Dataset) -> list[str]:
-    return [dim for dim in swept(cube) if dim != "seed"]
-
-
 def _curves(summary: Summary, tail: str) -> Iterator[ReportFigure]:
-    cube, measure, settings = summary.cube, summary.measure, _settings(summary.cube)
+    cube, measure, settings = summary.cube, summary.measure, swept_settings(summary.cube)
     overall, guess = summary.overall[measure], chance(cube, measure)
     dotted = "" if guess is None else " The dotted line is chance."
 
@@ -105,7 +106,7 @@ def _ranks_and_confusions(summary: Summary, tail: str) -> Iterator[ReportFigure]
     faces = cube["correct"].variable.notnull().any(set(cube["correct"].dims) - {"face"}).sum()
     result = identification.cumulative_match(cube, None, min(_RANKS, int(faces)), **options)
     caption = f"Cumulative match: how often the true face had this rank or better, with {_RANGES}."
-    for place, part in _slices(result, _settings(cube), result["accuracy"]):
+    for place, part in _slices(result, swept_settings(cube), result["accuracy"]):
         draw = partial(curves, part, "accuracy", "top")
         yield ReportFigure("curves", f"cumulative_match{tail}", place, draw, caption)
     rates = identification.confusion(cube, **options)

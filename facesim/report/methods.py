@@ -13,10 +13,10 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.analysis.counts import span
-from facesim.analysis.intervals import RESAMPLES
 from facesim.analysis.labels import listed
 from facesim.analysis.measures import answered
 from facesim.analysis.summary import Summary
+from facesim.analysis.trials import draws
 from facesim.cube.facts import same_people, view_dims
 from facesim.cube.record import entry_of
 from facesim.tasks.old_new import ran_old_new
@@ -34,6 +34,10 @@ _KNOWS = {
     "true_heads": "the true heads",
     "noise": "the noise's SD",
     "face_class": "other heads",
+}
+_DISTANCES = {
+    "distance": "the true angle",
+    "grid_distance": "Euclidean in azimuth and elevation",
 }
 
 
@@ -114,9 +118,10 @@ class Methods:
             )
             names = dict.fromkeys(name for text in given for name in str(text).split(", ") if name)
             known = listed([_KNOWS.get(name, name.replace("_", " ")) for name in names])
-            text = self._described("models", nodes) + f", given {known}" * bool(names)
+            text = self._described("models", nodes) + (f", given {known}" if names else "")
             plain = any(label in _names(str(node.get("_target_"))) for node in nodes)
-            described += [text if plain else f"{text} (“{label}”)"] * bool(nodes)
+            if nodes:
+                described.append(text if plain else f"{text} (“{label}”)")
         yield f"The model{'s were:' if len(described) > 1 else ' was'} {'; '.join(described)}."
 
     def _splits(self) -> str:
@@ -165,16 +170,19 @@ class Methods:
         cube = self._cube
         if any("d_prime" in summary.measures for summary in summaries):
             yield (
-                "Sensitivity (d′) is from the pooled trials, with one yes and one no added, shared "
-                "between targets and distractors in proportion to their numbers."
+                "AUC is the chance that a target's evidence exceeded a distractor's. Sensitivity "
+                "(d′) is from the pooled trials, with one yes and one no added, shared between "
+                "targets and distractors in proportion to their numbers."
             )
         if all(summary.include_trained for summary in summaries):
             yield "Every view was trained, so results are for the training images themselves."
         else:
             yield "Results are for untrained views unless stated, and leave out missing images."
         if any("distance_bin" in summary.along for summary in summaries):
+            kinds = [words for name, words in _DISTANCES.items() if name in labels.binned(cube)]
+            kind = " or, on the thesis's grids, ".join(kinds)
             yield (
-                "Distance from the nearest trained light is Euclidean in azimuth and elevation, "
+                f"Distance from the nearest trained light is {kind}, "
                 "rounded to the nearest bin; the last bin holds any that are larger."
             )
         seeds = list(dict.fromkeys(str(config.get("seed", 0)) for config in self._configs))
@@ -183,10 +191,12 @@ class Methods:
             units = "(seed, face) pairs" + " where faces were sampled" * bool(
                 same_people(cube).any()
             )
+        if draws(cube).any():
+            units += ", and over the draws of training lights"
         yield self._citing(
-            f"Intervals are 95% expanded percentile bootstrap intervals over {units}, from "
-            f"{RESAMPLES:,} resamples "
-            "({Efron & Tibshirani, 1993}; {Hesterberg, 2015})."
+            f"Intervals (95%) rest on the jackknife over {units} ({{Efron & Tibshirani, 1993}}), "
+            "with Student's t; for a proportion they are Wilson's, at the effective number of "
+            "trials."
         )
         pooled = f"pooled over seeds {listed(seeds)}" if len(seeds) > 1 else f"with seed {seeds[0]}"
         yield f"The simulation used facesim {cube.attrs.get('facesim_version', '')}, {pooled}."

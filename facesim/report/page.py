@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 from facesim.analysis import labels, style
 from facesim.analysis.plots.maps import sheet
 from facesim.analysis.summary import Summary, notes, summaries
-from facesim.cube.facts import config_of, swept, view_dims
+from facesim.cube.facts import config_of, swept, swept_settings, view_dims
 from facesim.cube.record import FIGURES, REPORT, JobRecord, folder_name
 from facesim.io.files import atomic, write_text
 from facesim.report.figures import figures_of
@@ -97,7 +97,7 @@ class _Page:
         write_text(self.folder / REPORT, page)
 
     def _tables(self, summary: Summary) -> None:
-        settings = [dim for dim in swept(self.cube) if dim != "seed"]
+        settings = swept_settings(self.cube)
         if settings:
             table = summary.side_by_side()
             rows = [(np.ravel(key), cells) for key, *cells in table.itertuples(name=None)]

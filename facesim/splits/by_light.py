@@ -78,11 +78,16 @@ class Random(ByLight):
         Annotated[int, Meta(ge=1, le=MAX_LIGHTS)] | None,
         Meta(description="lights to train on; null is 6, or half of a smaller set"),
     ] = None
+    seed: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="draws the lights alone, so the faces stay; null is the run's seed"),
+    ] = None
 
     def lights(self, images: ImageSet) -> Array:
         shared = _shared_lights(images)
         count = self.count or min(6, (int(shared.sum()) + 1) // 2)
-        return _draw(images, shared, count, "split.count")
+        seed = images.seed if self.seed is None else self.seed
+        return _draw(images, shared, count, seed, "split.count")
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,7 @@ class AlsoTrain:
         """(V,) bool → the same with these lights added, wherever any light is trained."""
         listed = images.lights.among(self.directions, "also_train")
         free = _shared_lights(images) & ~listed & ~images.views.any_by_light(trained)
-        added = listed | _draw(images, free, self.random, "also_train.random")
+        added = listed | _draw(images, free, self.random, images.seed, "also_train.random")
         grid = images.views.grid(trained)
         return images.views.flat(grid | added & grid.any(-1, keepdims=True))
 
@@ -106,13 +111,13 @@ def _shared_lights(images: ImageSet) -> Array:
     return np.asarray(images.views.any_by_light(images.present).all(0))
 
 
-def _draw(images: ImageSet, allowed: Array, count: int, key: str) -> Array:
+def _draw(images: ImageSet, allowed: Array, count: int, seed: int, key: str) -> Array:
     """(L,) bool: `count` of the allowed lights, drawn by label so that their order is no matter."""
     if count > allowed.sum():
         raise InputError(f"{key}={count}, but only {allowed.sum()} lights can be drawn.")
     labels = images.lights.labels
     order = sorted(
         np.flatnonzero(allowed) if count else [],
-        key=lambda light: stream(images.seed, "split", labels[light]).random(),
+        key=lambda light: stream(seed, "split", labels[light]).random(),
     )
     return np.isin(np.arange(len(labels)), order[:count])

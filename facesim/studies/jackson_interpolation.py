@@ -20,7 +20,7 @@ EXPERIMENTS = ("jackson_horizontal", "jackson_inverted", "jackson_vertical")
 SEPARATION = "separation"
 
 _CONDITIONS = ("inter", "extra", "ortho")
-_DISTANCE = "degrees_from_the_near-frontal_trained_light"
+_DISTANCE = "azimuth–elevation_degrees_from_the_near-frontal_trained_light"
 _STEP = 10  # degrees
 _WHY_SEPARATION = (
     "Where a model never misses, its d′ only counts the trials, of which inter has the fewest.\n"
@@ -86,7 +86,7 @@ def table(cube: xr.Dataset) -> str:
     cube, measure = with_measure(cube)
     name = labels.title(measure)
     conditions = f"{name} by condition, with 95% intervals"
-    distances = f"{name} by distance from the near-frontal trained light (°)"
+    distances = f"{name} by azimuth–elevation distance from the near-frontal trained light (°)"
     tables = [
         tabulated(conditions, by_condition(cube, measure), measure, "condition"),
         tabulated(distances, by_distance(cube, measure), measure, _DISTANCE),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
 from facesim.studies.presenting import curves, tabulated
 
@@ -19,7 +20,10 @@ def by_distance(cube: xr.Dataset) -> xr.Dataset:
 
 
 def table(cube: xr.Dataset) -> str:
-    title = "The thesis's figures 8–12, with 95% intervals. The trained lights are at 0°."
+    title = (
+        "The thesis's figures 8–12, with 95% intervals. The trained lights are at 0°.\n"
+        + labels.title("distance_bin", cube)
+    )
     return tabulated(title, by_distance(cube), headline(cube), "distance_bin")
 
 

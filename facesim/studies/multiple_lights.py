@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import xarray as xr
 
 from facesim.analysis.measures import chance, headline, measured
-from facesim.cube.facts import config_of
+from facesim.cube.facts import job_configs
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:
@@ -15,9 +16,14 @@ EXPERIMENTS = ("multiple_lights",)
 
 
 def by_lamps(cube: xr.Dataset) -> xr.Dataset:
-    conditions = config_of(cube).get("lights", {}).get("conditions") or {}
-    lamps = [len(conditions[light]) if light in conditions else 1 for light in cube["light"].values]
-    return measured(cube.assign_coords(lamps=("light", lamps)), headline(cube), "lamps")
+    """Over the named conditions alone. The plain directions are there to train on."""
+    lamps = {
+        name: len(own)
+        for config in job_configs(cube)
+        for name, own in (config.get("lights", {}).get("conditions") or {}).items()
+    }
+    counts = np.array([lamps.get(light, np.nan) for light in cube["light"].values], float)
+    return measured(cube.assign_coords(lamps=("light", counts)), headline(cube), "lamps")
 
 
 def table(cube: xr.Dataset) -> str:

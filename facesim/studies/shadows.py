@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from facesim.analysis import labels
 from facesim.analysis.identification import difference
 from facesim.analysis.measures import chance, headline, measured
 from facesim.studies.presenting import curves, tabulated
@@ -24,7 +25,8 @@ def cost(cube: xr.Dataset) -> xr.Dataset:
 def table(cube: xr.Dataset) -> str:
     if cube.sizes.get(_SHADOWS) != 2 or "correct" not in cube:
         return ""
-    title = "Percentage points lost to cast shadows, by distance (°), with 95% intervals"
+    axis = labels.phrase("distance_bin", cube)
+    title = f"Percentage points lost to cast shadows, by {axis}, with 95% intervals"
     return tabulated(title, cost(cube), "difference", "distance_bin")
 
 

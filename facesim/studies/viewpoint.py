@@ -8,10 +8,11 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.analysis.measures import answered, chance, headline, measured
-from facesim.analysis.trials import named
+from facesim.analysis.trials import MEASURES, named
 from facesim.cube.facts import same_people
 from facesim.errors import InputError
 from facesim.studies import presenting
+from facesim.tasks.same_different import TARGET
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,22 +59,33 @@ def contrasts(cube: xr.Dataset, measure: str | None = None) -> xr.Dataset:
     seeds, mean = values.count("seed"), values.mean("seed")
     variance = ((values - mean) ** 2).sum("seed") / (seeds.where(seeds > 1) - 1)
     reach = stdtrit(seeds.where(seeds > 1) - 1, 0.975) * (variance / seeds) ** 0.5
-    return xr.Dataset({"mean": mean, "low": mean - reach, "high": mean + reach})
+    low, high = mean - reach, mean + reach
+    if measure in MEASURES and measure != "d_prime":  # differences between shares
+        most = xr.where(mean["contrast"] == "slope: extra − inter", 2, 1)
+        low, high = low.clip(min=-most), high.clip(max=most)
+    # Seeds that all agree, as at the ceiling, do not show how far another might differ.
+    return xr.Dataset({"mean": mean, "low": low.where(reach > 0), "high": high.where(reach > 0)})
 
 
 def with_own_score(cube: xr.Dataset) -> xr.Dataset:
     """Adds `own_score`, a studied face's score for itself: a measure that needs no criterion."""
-    own = cube["face"].variable == named(cube, "candidate").variable
+    candidate = named(cube, "candidate").variable
+    own = (cube["face"].variable == candidate) | (candidate == TARGET)
     return cube.assign(own_score=cube["score"].where(own).sum("candidate", min_count=1))
 
 
 def table(cube: xr.Dataset) -> str:
     if not _has_design(cube):
         return ""
-    measure = headline(cube)
+    # The paper reports d′, so that follows a yes/no task's headline.
+    measures = ["auc", "d_prime"] if headline(cube) == "auc" else [headline(cube)]
+    return presenting.joined(*(_table(cube, measure) for measure in measures))
+
+
+def _table(cube: xr.Dataset, measure: str) -> str:
     rows = {
         (name, condition): panel[measure].sel(condition=condition).to_series()
-        for name, panel in _panels(cube).items()
+        for name, panel in _panels(cube, measure).items()
         for condition in _conditions(panel)
     }
     if not rows:
@@ -81,7 +93,8 @@ def table(cube: xr.Dataset) -> str:
     frame = pd.DataFrame(rows).T.map(lambda value: labels.number(measure, value))
     frame.columns = pd.Index([f"{angle:g}°" for angle in frame.columns])
     title = f"{labels.title(measure)} by condition and rotation from the frontal view"
-    return f"{title}\n{frame.to_string()}" + (_contrast_table(cube) if _has_seeds(cube) else "")
+    differences = _contrast_table(cube, measure) if _has_seeds(cube) else ""
+    return f"{title}\n{frame.to_string()}{differences}"
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
@@ -93,12 +106,13 @@ def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
     return presenting.curves("viewpoint", result, measure, "rotation", "condition", chance(cube))
 
 
-def _contrast_table(cube: xr.Dataset) -> str:
-    numbers = contrasts(cube).to_dataframe().dropna()[["mean", "low", "high"]]
+def _contrast_table(cube: xr.Dataset, measure: str) -> str:
+    numbers = contrasts(cube, measure).to_dataframe()[["mean", "low", "high"]].dropna(subset="mean")
     if numbers.empty:
         return ""
-    text = numbers.map(lambda value: labels.number(headline(cube), value))
+    text = numbers.map(lambda value: labels.number(measure, value))
     cells = text["mean"] + " [" + text["low"] + ", " + text["high"] + "]"
+    cells = cells.where(numbers["low"].notna(), text["mean"])
     wide = cells.unstack("contrast", sort=False).rename_axis(columns=None)
     return (
         "\n\nContrasts at 15° to 45°, with 95% intervals over seeds. "
@@ -132,9 +146,9 @@ def _conditions(panel: xr.Dataset) -> list[str]:
     return [name for name in CONDITIONS if name in panel["condition"]]
 
 
-def _panels(cube: xr.Dataset) -> dict[str, xr.Dataset]:
+def _panels(cube: xr.Dataset, measure: str) -> dict[str, xr.Dataset]:
     """The curves of each model and swept setting that has any."""
-    found, panels = curves(cube), {}
+    found, panels = curves(cube, measure), {}
     dims = [dim for dim in found["probes"].dims if dim not in ("condition", "rotation")]
     for place in np.ndindex(*(found.sizes[dim] for dim in dims)):
         panel = found.isel(dict(zip(dims, place, strict=True)))

@@ -5,7 +5,7 @@ lights would answer "no" to everything under the others. Measuring a score again
 scores for the other studied faces removes what the light does to all of them alike.
 
 The criterion fixes the rate of false alarms. That takes only mismatched pairs, which the training
-images supply even when there is one of each face, and it puts every model at the same bias.
+images supply even when there is one of each face. It is only as sure as the people are many.
 
 A model that declares `log_posterior` has allowed for the light already. Its scores are the best
 evidence there is, so they are left as they are.
@@ -45,7 +45,8 @@ class YesNo:
     ] = "relative"
 
     variables: ClassVar[tuple[str, ...]] = ("hit", "false_alarm", "evidence")
-    measures: ClassVar[tuple[str, ...]] = ("d_prime", "hit_rate", "false_alarm_rate", "auc")
+    # AUC leads: a criterion set on a few people varies much, and d′ varies with it.
+    measures: ClassVar[tuple[str, ...]] = ("auc", "d_prime", "hit_rate", "false_alarm_rate")
 
     @property
     def fewest_studied(self) -> int:

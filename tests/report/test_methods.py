@@ -31,7 +31,7 @@ def test_it_states_the_settings_and_cites_only_what_was_used(config):
     for words in "8 synthetic heads", "noise of SD 0.02", "gamma = 0.2", "up to 20 components":
         assert words in methods.paragraph
     first_authors = [reference.split(",")[0] for reference in methods.references]
-    assert first_authors == ["Belhumeur", "Efron", "Hallinan", "Hesterberg", "Tan", "Turk"]
+    assert first_authors == ["Belhumeur", "Efron", "Hallinan", "Tan", "Turk"]
     assert "two" not in methods.paragraph and "{" not in methods.paragraph
 
 

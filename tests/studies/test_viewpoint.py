@@ -37,11 +37,11 @@ def test_linear_combination_fails_off_the_trained_axis_where_alignment_does_not(
 
 def test_the_curves_are_the_cubes_own_d_primes(cube):
     by_pose = cube.facesim.detection(by="pose")["d_prime"]
-    found = viewpoint.curves(cube)["d_prime"]
+    found = viewpoint.curves(cube, "d_prime")["d_prime"]
     for condition, pose in ("extra", "yaw-030_pitch+000"), ("ortho down", "yaw+000_pitch-030"):
         expected = by_pose.sel(pose=f"{pose}_roll+000")
         np.testing.assert_allclose(found.sel(condition=condition, rotation=30), expected)
-    assert len(viewpoint.table(cube).splitlines()) == 2 + 4 * len(MODELS)
+    assert len(viewpoint.table(cube).splitlines()) == 1 + 2 * (2 + 4 * len(MODELS))
     panels = viewpoint.figures(cube)["viewpoint"].axes
     assert [axes.get_title() for axes in panels] == list(MODELS)
 

@@ -1,5 +1,7 @@
 """A measure against a coordinate, with a line for each label of another."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -48,6 +50,7 @@ def curves(
     width, height = (275.0, 190.0) if len(panels.titles) == 1 else (260.0, 135.0)
     size = min(max(width, needed), 640 / panels.columns(most)), max(height, 12.5 * len(keyed))
     x_axis = _number_axis(x, positions) if joined else name_axis(x, places)
+    x_axis = replace(x_axis, label=labels.title(x, result))
     y_axis = measure_axis(measure, values.values, 0.03)
     beside = 42 + 5.2 * max(map(len, keyed)) if keyed else 0
 

@@ -70,7 +70,10 @@ def heatmap(values: xr.DataArray, x: str, y: str, figure: Figure | None = None) 
     """`values` over two of its dimensions. Numbers on `y` go up, and names go down."""
     rows, columns, square = values.sizes[y], values.sizes[x], values.name == "confusion"
     panels = Panels.of(values, labels.factor(values.name) * values.variable, (y, x))
-    x_axis, y_axis = name_axis(x, values[x].values), name_axis(y, values[y].values)
+    x_axis, y_axis = (
+        replace(name_axis(dim, values[dim].values), label=labels.title(dim, values))
+        for dim in (x, y)
+    )
     if values[y].dtype.kind not in "fiu":
         y_axis = replace(y_axis, limits=y_axis.limits[::-1])
     size = min(max(26.0 * columns, 60), 560), min(max(15.0 * rows, 90), 900)

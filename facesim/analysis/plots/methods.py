@@ -16,7 +16,7 @@ class Plots:
     """Dimensions that a plot has no other use for become panels: choose with `cube.sel` first.
 
     `measure` is `accuracy`, `d_prime`, `hit_rate`, `false_alarm_rate`, `auc` or a variable such as
-    `margin`. By default it is accuracy, or d′ for a yes/no task.
+    `margin`. By default it is accuracy, or AUC for a yes/no task.
     """
 
     def __init__(self, cube: xr.Dataset) -> None:
