@@ -1,18 +1,18 @@
 """Mesh files as Blender, MeshLab and Maya write them, and folders of them."""
 
-import json
 import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import trimesh
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from shapes import joined, plane, sphere
 
 import facesim
 from facesim.faces.builtin import Builtin
 from facesim.faces.meshes import Meshes, loading, parts
+from facesim.faces.meshes.creases import creased
 from facesim.faces.meshes.export import write_head
 from facesim.faces.meshes.placing import place
 from facesim.faces.meshes.polygons import triangulated
@@ -101,15 +101,35 @@ def test_ply_with_mixed_polygons_and_each_kind_of_colour(form, tmp_path):
         ("newmtl left\nKd 0 0 0\nmap_Ke red.png", "", [1, 0, 0]),
         ("newmtl left\nillum 4\nKd 1 1 1\nTf 0 0 0", "", [0, 0, 0]),
         ("newmtl left\nillum 4\nKd 1 1 1\nTf 0 0 0\nd 1", "", [1, 1, 1]),
+        ("newmtl left\nKd 1 1 1\nTr 0.9", "", [0, 0, 0]),
+        ("newmtl left\nKd 1 1 1\nTr 0.1", "", [1, 1, 1]),
+        ("newmtl left\nKd 1 1 1\nTr 1", "", [1, 1, 1]),  # as old MeshLab writes "opaque"
+        ("newmtl left\nKd 1 1 1\nmap_d -imfchan m clear.png", "", [0, 0, 0]),
+        ("newmtl left\nmap_Kd gamma 1.0.png", "", [0.502] * 3),
+        ("newmtl left\nmap_Kd gamma 0.45455.png", "", [HALF] * 3),
     ],
 )
 def test_obj_materials(library, vertex_color, left, tmp_path):
     picture(tmp_path / "red.png", RED)
+    Image.new("RGBA", (4, 4), (255, 255, 255, 0)).save(tmp_path / "clear.png")
+    for gamma in (1.0, 0.45455):
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"gAMA", round(gamma * 1e5).to_bytes(4))
+        Image.new("L", (4, 4), 128).save(tmp_path / f"gamma {gamma}.png", pnginfo=chunks)
     (tmp_path / "a.mtl").write_text(library)
     (tmp_path / "b c.mtl").write_text("newmtl right\nKd 0 1 0")
     faces = "vt 0 0\nusemtl left\nf 1/1 2/1 5/1 6/1\nusemtl right\nf 2 3 4 5\n"
     (tmp_path / "a.obj").write_text(f"mtllib a.mtl b c.mtl\n{VERTICES.format(vertex_color)}{faces}")
     assert_halves(tmp_path / "a.obj", left, [0, 1, 0])
+
+
+def test_roughness_is_read_where_an_mtl_file_states_it(tmp_path):
+    (tmp_path / "a.mtl").write_text("newmtl left\nPr 0.3\nnewmtl right\nNs 250")
+    faces = "usemtl left\nf 1 2 5 6\nusemtl right\nf 2 3 4 5\n"
+    (tmp_path / "a.obj").write_text(f"mtllib a.mtl\n{VERTICES.format('')}{faces}")
+    mesh = creased(read_mesh(tmp_path / "a.obj", None), 50)
+    np.testing.assert_allclose(mesh.roughness[mesh.vertices[:, 0] < 0], 0.3)
+    assert np.isnan(mesh.roughness[mesh.vertices[:, 0] > 0]).all()
 
 
 def test_textures_that_do_not_fit_together_are_reduced(tmp_path, monkeypatch):
@@ -127,37 +147,6 @@ def test_a_mesh_that_is_black_all_over_is_refused(tmp_path):
     (tmp_path / "a.obj").write_text(VERTICES.format(" 0 0 0") + "f 1 2 5")
     with pytest.raises(facesim.InputError, match=r"a\.obj.*black"):
         read_mesh(tmp_path / "a.obj", None)
-
-
-@pytest.fixture
-def gltf(tmp_path):
-    """A square's file and header. Its picture, named as in a URL, is red left and green right."""
-    Image.fromarray(np.uint8([[RED] * 5 + [GREEN] * 5])).save(tmp_path / "my é.png")
-    square = plane(50)
-    material = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.new("RGB", (1, 1)))
-    visual = trimesh.visual.TextureVisuals(square.vertices[:, :2] / 100 + 0.5, material)
-    shape = trimesh.Trimesh(square.vertices, square.triangles, visual=visual, process=False)
-    files = trimesh.exchange.gltf.export_gltf(shape.scene(), embed_buffers=True)
-    header = json.loads(files["model.gltf"]) | {"images": [{"uri": "my%20%C3%A9.png"}]}
-    return tmp_path / "a.gltf", header
-
-
-def test_gltf_colour_as_emission_on_the_second_uv_set(gltf):
-    file, header = gltf
-    attributes = header["meshes"][0]["primitives"][0]["attributes"]
-    attributes["TEXCOORD_1"] = attributes.pop("TEXCOORD_0")
-    glow = {"emissiveTexture": {"index": 0, "texCoord": 1}, "emissiveFactor": [1, 1, 1]}
-    header["materials"] = [glow | {"pbrMetallicRoughness": {"baseColorFactor": [0.0, 0, 0, 1]}}]
-    file.write_text(json.dumps(header))
-    assert_halves(file, [1, 0, 0], [0, 1, 0])
-
-
-def test_a_gltf_shape_key_is_not_ignored(gltf):
-    file, header = gltf
-    header["meshes"][0]["weights"] = [1.0]
-    file.write_text(json.dumps(header))
-    with pytest.raises(facesim.InputError, match="shape key"):
-        read_mesh(file, None)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -35,4 +35,5 @@ def creased(mesh: Mesh, degrees: float) -> Mesh:
     source = np.concatenate([np.flatnonzero(~on_crease), triangles.ravel()[split[leaders]]])
     corners = (np.cumsum(~on_crease) - 1)[triangles].astype(np.int32)
     corners.ravel()[split] = len(source) - len(leaders) + number
-    return replace(mesh, vertices=vertices[source], triangles=corners, albedo=mesh.albedo[source])
+    mesh = replace(mesh, vertices=vertices[source], triangles=corners, albedo=mesh.albedo[source])
+    return mesh if mesh.roughness is None else replace(mesh, roughness=mesh.roughness[source])

@@ -1,129 +1,226 @@
-"""glTF files, through trimesh, which gives grey for a texture that it cannot load."""
+"""The scene and the materials of a glTF file, as the glTF 2.0 specification draws them."""
 
-import json
-from io import BytesIO
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
-import trimesh
-from trimesh.exchange.gltf import load_glb, load_gltf
-from trimesh.scene.transforms import SceneGraph
 
 from facesim.compute.arrays import Array
+from facesim.faces.meshes.gltf_data import Entry, Gltf, extension
 from facesim.faces.meshes.parts import Part, plain
-from facesim.faces.meshes.textures import beside, paint_of
+from facesim.faces.meshes.polygons import stripped, triangulated
+from facesim.faces.meshes.textures import alpha_of, opaque, paint_of, sampled
 from facesim.faces.morphable.model import PLAIN_SKIN
 
-_UNREAD = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_texture_transform"}
-
-
-def gltf_files(file: Path) -> list[Path]:
-    """The colour textures that a .gltf file keeps beside it."""
-    header = _plain_header(file.read_bytes())
-    return [beside(file, unquote(image["uri"])) for image in _color_images(header)]
+_TRIANGLES, _STRIP, _FAN = 4, 5, 6  # the lower modes are points and lines
+_CLAMP, _MIRROR = 33071, 33648
+_GLOSSY = "KHR_materials_pbrSpecularGlossiness"
+# Of the extensions that a file may require, those that we read or that change no matte image.
+_KNOWN = (
+    *("KHR_materials_", "KHR_lights_", "KHR_texture_", "EXT_texture_webp", "EXT_texture_avif"),
+    *("KHR_mesh_quantization", "KHR_draco_", "EXT_meshopt_", "KHR_meshopt_"),
+)
 
 
 def gltf_parts(file: Path, painted: bool) -> list[Part]:
     """Base colour factor × texture × vertex colour, of which only the texture is sRGB."""
-    data, binary = file.read_bytes(), file.suffix.lower() == ".glb"
-    end = 20 + int.from_bytes(data[12:16], "little")
-    header = _plain_header(data[20:end] if binary else data)
-    files = {
-        entry["uri"]: beside(file, unquote(entry["uri"])).read_bytes()
-        for entry in [
-            *filter(_is_file, header.get("buffers", ())),
-            *_color_images(header) * painted,
-        ]
-    }
-    text = json.dumps(header).encode()
-    if binary:
-        text += b" " * (-len(text) % 4)
-        lengths = np.array([20 + len(text) + len(data) - end, len(text)], "<u4").tobytes()
-        text = data[:8] + lengths + data[16:20] + text + data[end:]
-    scene = (load_glb if binary else load_gltf)(BytesIO(text), resolver=files)
-    graph = SceneGraph(scene["base_frame"])
-    for node in scene["graph"]:
-        graph.update(**node)
-    paints: dict[int, Array] = {}
-    parts = []
-    for node in graph.nodes_geometry:
-        placement, name = graph[node]
-        shape = scene["geometry"][name]
-        visual = shape.get("visual")
-        material: Any = getattr(visual, "material", None)
-        factor = getattr(material, "baseColorFactor", None)
-        factor = np.ones(4) if factor is None else factor / 255
-        if "faces" not in shape or (factor[3] < 0.5 and material.alphaMode in ("BLEND", "MASK")):
-            continue
-        colors = shape.get("vertex_colors", visual and visual.vertex_attributes.get("color"))
-        if colors is not None:
-            colors = colors[:, :3] / (np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1)
-        paint, uv = plain(PLAIN_SKIN if material is None and colors is None else factor[:3]), None
-        if painted and (image := getattr(material, "baseColorTexture", None)) is not None:
-            if visual.uv is None:
-                raise ValueError(f"its textured part {name} has no uv")
-            if id(material) not in paints:
-                paints[id(material)] = paint * paint_of(np.asarray(image.convert("RGB")))
-            paint, uv = paints[id(material)], visual.uv[shape["faces"]]
-        vertices = trimesh.transform_points(shape["vertices"], placement)
-        parts.append(Part(vertices, shape["faces"], paint, uv, colors))
-    if painted:
-        _require_textures(header, scene["geometry"].values())
+    gltf = Gltf(file)
+    header = gltf.header
+    if unread := [n for n in header.get("extensionsRequired", ()) if not n.startswith(_KNOWN)]:
+        raise ValueError(f"it needs {unread[0]}: export it without")
+    nodes = header.get("nodes", [])
+    parents = {child: k for k, node in enumerate(nodes) for child in node.get("children", ())}
+
+    @cache
+    def world_from(node: int) -> Array:
+        own = _matrix(nodes[node])
+        return world_from(parents[node]) @ own if node in parents else own
+
+    if header.get("scenes"):
+        roots = header["scenes"][header.get("scene", 0)].get("nodes", [])
+    else:
+        roots = [k for k in range(len(nodes)) if k not in parents]
+    materials, parts = _Materials(gltf, painted), []
+    for number in _descendants(nodes, roots):
+        node = nodes[number]
+        mesh = header["meshes"][node["mesh"]] if "mesh" in node else {}
+        for primitive in mesh.get("primitives", ()):
+            mode = primitive.get("mode", _TRIANGLES)
+            if mode < _TRIANGLES or "POSITION" not in primitive["attributes"]:
+                continue
+            attributes, corners = gltf.primitive(primitive)
+            points = attributes["POSITION"].astype(float)
+            keys = node.get("weights", mesh.get("weights", ()))
+            for weight, target in zip(keys, primitive.get("targets", ()), strict=False):
+                if weight and "POSITION" in target:
+                    points += weight * gltf.array(target["POSITION"])
+            if "skin" in node:  # its joints place it, and its node does not
+                place = _skinning(gltf, header["skins"][node["skin"]], attributes, world_from)
+            else:
+                place = world_from(number)
+            points = (place[..., :3, :3] @ points[..., None])[..., 0] + place[..., :3, 3]
+            if mode == _STRIP:
+                triangles = stripped(corners)
+            elif mode == _FAN:
+                triangles = corners[triangulated(points, corners, np.array([len(corners)]))]
+            else:
+                triangles = corners.reshape(-1, 3)
+            if len(triangles):
+                parts.append(materials.part(primitive, attributes, points, triangles))
     return parts
 
 
-def _plain_header(text: bytes) -> dict[str, Any]:
-    """With all colour as base colour on the first uv set, as trimesh reads no other."""
-    header: dict[str, Any] = json.loads(text)
-    if unread := _UNREAD.intersection(header.get("extensionsUsed", ())):
-        raise ValueError(f"it uses {min(unread)}: export it without")
-    meshes, materials = header.get("meshes", []), header.get("materials", [])
-    if any(any(owner.get("weights", ())) for owner in (*meshes, *header.get("nodes", ()))):
-        raise ValueError("it has a shape key that is not at 0: apply it, or export it as OBJ")
-    for material in materials:
-        base = material.setdefault("pbrMetallicRoughness", {})
-        if "emissiveTexture" in material and "baseColorTexture" not in base:  # a shadeless scan
-            base["baseColorTexture"] = material["emissiveTexture"]
-            base["baseColorFactor"] = [*material.get("emissiveFactor", (1, 1, 1)), 1]
-        glass = material.get("extensions", {}).get("KHR_materials_transmission", {})
+def _descendants(nodes: list[Entry], roots: list[int]) -> Iterator[int]:
+    for root in roots:
+        yield root
+        yield from _descendants(nodes, nodes[root].get("children", []))
+
+
+def _matrix(node: Entry) -> Array:
+    """(4, 4) from a node's frame to its parent's."""
+    from scipy.spatial.transform import Rotation
+
+    if "matrix" in node:
+        return np.array(node["matrix"], float).reshape(4, 4).T
+    matrix = np.eye(4)
+    turn = Rotation.from_quat(node.get("rotation", (0, 0, 0, 1))).as_matrix()
+    matrix[:3, :3], matrix[:3, 3] = turn * node.get("scale", 1), node.get("translation", 0)
+    return matrix
+
+
+def _skinning(
+    gltf: Gltf, skin: Entry, attributes: dict[str, Array], world_from: Callable[[int], Array]
+) -> Array:
+    """(V, 4, 4) each vertex's blend of its joints' moves."""
+    joints = np.array([world_from(joint) for joint in skin["joints"]])
+    if "inverseBindMatrices" in skin:
+        bound = gltf.array(skin["inverseBindMatrices"]).reshape(-1, 4, 4)[: len(joints)]
+        joints = joints @ bound.transpose(0, 2, 1)
+    sets = [name.removeprefix("JOINTS") for name in attributes if name.startswith("JOINTS_")]
+    if not sets:
+        return np.eye(4)
+    numbers, weights = (np.hstack([attributes[k + n] for n in sets]) for k in ("JOINTS", "WEIGHTS"))
+    blend = np.einsum("vj,vjab->vab", weights, joints[numbers])
+    total = blend[:, 3:, 3:]  # of the weights, which rounding leaves a little off 1
+    return np.where(total > 0, blend / np.maximum(total, 1e-9), np.eye(4))
+
+
+class _Materials:
+    """Paints a file's primitives, and decodes each picture once."""
+
+    def __init__(self, gltf: Gltf, painted: bool) -> None:
+        self._header, self._painted = gltf.header, painted
+        self._picture = cache(gltf.picture)
+        self._paint = cache(self._new_paint)
+
+    def part(
+        self, primitive: Entry, attributes: dict[str, Array], points: Array, triangles: Array
+    ) -> Part:
+        """Without the triangles that one would see through."""
+        material = (
+            self._header["materials"][primitive["material"]] if "material" in primitive else {}
+        )
+        colors = attributes.get("COLOR_0")
+        if colors is not None and colors.dtype.kind == "u":
+            colors = colors / np.iinfo(colors.dtype).max
+        factor, use = _base_color(material)
+        if "material" not in primitive and colors is None:
+            factor[:3] = PLAIN_SKIN
+        glass = extension(material, "KHR_materials_transmission")
         if glass.get("transmissionFactor", 0) > 0.5 and "transmissionTexture" not in glass:
-            material["alphaMode"], base["baseColorFactor"] = "BLEND", [1.0, 1.0, 1.0, 0.0]
-        for other in ("normalTexture", "occlusionTexture", "emissiveTexture"):
-            material.pop(other, None)
-        base.pop("metallicRoughnessTexture", None)
-    for piece in (p for mesh in meshes for p in mesh["primitives"] if "material" in p):
-        texture = materials[piece["material"]]["pbrMetallicRoughness"].get("baseColorTexture", {})
-        if uv_set := texture.get("texCoord"):
-            piece["attributes"]["TEXCOORD_0"] = piece["attributes"][f"TEXCOORD_{uv_set}"]
-    return header
+            triangles = triangles[:0]
+        elif (mode := material.get("alphaMode", "OPAQUE")) != "OPAQUE":
+            alpha = np.full(triangles.shape, factor[3])
+            if colors is not None and colors.shape[1] == 4:
+                alpha *= colors[triangles, 3]
+            cutoff = material.get("alphaCutoff", 0.5) if mode == "MASK" else 0.5
+            shown = opaque(alpha, cutoff)
+            with suppress(ValueError):  # a missing texture is an error below, if it is painted
+                if use:
+                    cover, uv = alpha_of(self._picture(use["index"])), _uv(use, attributes)
+                    shown = opaque(alpha, cutoff, cover, uv[triangles])
+            triangles = triangles[shown]
+        colors = None if colors is None else colors[:, :3]
+        if not self._painted or not len(triangles):
+            return Part(points, triangles, plain(factor[:3]))
+        roughness = self._roughness(material, attributes)
+        if not use:
+            return Part(points, triangles, plain(factor[:3]), None, colors, roughness)
+        paint, uv = self._wrapped(use["index"], tuple(factor[:3]), _uv(use, attributes)[triangles])
+        return Part(points, triangles, paint, uv, colors, roughness)
+
+    def _roughness(self, material: Entry, attributes: dict[str, Array]) -> Array | float | None:
+        """At each vertex; None unless the material states it."""
+        if glossy := extension(material, _GLOSSY):
+            factor, use = glossy.get("glossinessFactor"), glossy.get("specularGlossinessTexture")
+        else:
+            base = material.get("pbrMetallicRoughness", {})
+            factor, use = base.get("roughnessFactor"), base.get("metallicRoughnessTexture")
+        if use:
+            with suppress(ValueError):  # no matte image needs it
+                values = self._picture(use["index"])
+                green = values[..., 1 if values.shape[2] > 2 else 0] / np.iinfo(values.dtype).max
+                stored = sampled(alpha_of(values) if glossy else green, _uv(use, attributes))
+                factor = stored * (1 if factor is None else factor)
+        return 1 - factor if glossy and factor is not None else factor
+
+    def _wrapped(self, texture: int, factor: tuple[float, ...], uv: Array) -> tuple[Array, Array]:
+        """A paint and uv that show by repeating what the sampler shows by clamping or mirroring."""
+        entry = self._header["textures"][texture]
+        sampler = self._header["samplers"][entry["sampler"]] if "sampler" in entry else {}
+        margins = []
+        for axis, key in enumerate(("wrapS", "wrapT")):
+            size, places = self._paint(texture, factor).shape[1 - axis], uv[..., axis]
+            beyond = max(-places.min(), places.max() - 1)
+            if sampler.get(key) == _MIRROR and beyond > 0:
+                margins.append((size // 2, size - size // 2, "symmetric"))
+            elif sampler.get(key) in (_CLAMP, _MIRROR):
+                margin = 1 + int(np.ceil(np.clip(beyond, 0, 1) * size))
+                margins.append((margin, margin, "edge"))
+                places = np.clip(places, -1, 2)
+            else:
+                margins.append((0, 0, "wrap"))
+            before, after, _ = margins[-1]
+            uv[..., axis] = (places * size + before) / (size + before + after)
+        return self._paint(texture, factor, *margins), uv
+
+    def _new_paint(
+        self, texture: int, factor: tuple[float, ...], *margins: tuple[int, int, Any]
+    ) -> Array:
+        """`margins` are texels before and after, and NumPy's way to fill them: along u, then v."""
+        if not margins:
+            return paint_of(self._picture(texture)) * np.array(factor, np.float32)
+        paint = self._paint(texture, factor)
+        (left, right, across), (below, above, upwards) = margins
+        if left:
+            paint = np.pad(paint, ((0, 0), (left, right), (0, 0)), across)
+        if below:
+            paint = np.pad(paint, ((above, below), (0, 0), (0, 0)), upwards)
+        return paint
 
 
-def _is_file(entry: dict[str, Any]) -> bool:
-    return not entry.get("uri", "data:").startswith("data:")
+def _base_color(material: Entry) -> tuple[Array, Entry | None]:
+    """The RGBA factor, and the use of a texture if there is one."""
+    base = material.get("pbrMetallicRoughness", {})
+    factor, use = base.get("baseColorFactor", [1] * 4), base.get("baseColorTexture")
+    if glossy := extension(material, _GLOSSY):
+        factor, use = glossy.get("diffuseFactor", [1] * 4), glossy.get("diffuseTexture")
+    if not use and "emissiveTexture" in material:  # a shadeless scan
+        factor, use = [*material.get("emissiveFactor", [1] * 3), 1], material["emissiveTexture"]
+    return np.array(factor, float), use
 
 
-def _color_images(header: dict[str, Any]) -> list[dict[str, Any]]:
-    """Those that are files of their own."""
-    uses = []
-    for material in header.get("materials", ()):
-        glossy = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})
-        uses += [
-            material["pbrMetallicRoughness"].get("baseColorTexture"),
-            glossy.get("diffuseTexture"),
-        ]
-    textures = [header["textures"][use["index"]] for use in uses if use]
-    return list(
-        filter(_is_file, (header["images"][t["source"]] for t in textures if "source" in t))
+def _uv(use: Entry, attributes: dict[str, Array]) -> Array:
+    """(V, 2) where a texture lies, with v upwards."""
+    move = extension(use, "KHR_texture_transform")
+    name = f"TEXCOORD_{move.get('texCoord', use.get('texCoord', 0))}"
+    if name not in attributes:
+        raise ValueError("a textured part has no uv")
+    cos, sin = np.cos(move.get("rotation", 0)), np.sin(move.get("rotation", 0))
+    scaled = attributes[name].astype(float) * move.get("scale", 1)
+    return np.asarray(
+        (scaled @ [[cos, -sin], [sin, cos]] + move.get("offset", 0)) * [1, -1] + [0, 1]
     )
-
-
-def _require_textures(header: dict[str, Any], shapes: Any) -> None:
-    materials = [m.get("pbrMetallicRoughness", {}) for m in header.get("materials", ())]
-    pieces = [piece for mesh in header.get("meshes", ()) for piece in mesh["primitives"]]
-    named = sum("baseColorTexture" in materials[p["material"]] for p in pieces if "material" in p)
-    loaded = (getattr(shape.get("visual"), "material", None) for shape in shapes)
-    if sum(getattr(m, "baseColorTexture", None) is not None for m in loaded) < named:
-        files = [i["uri"] for i in header.get("images", ()) if i.get("uri", "data:")[:5] != "data:"]
-        raise ValueError(f"a texture is missing or unreadable {files or ''}".strip())

@@ -21,6 +21,7 @@ class Part:
     paint: Array  # (H, W, 3) linear: a texture, or a single texel for a plain colour
     uv: Array | None = None  # (T, 3, 2)
     colors: Array | None = None  # (V, 3) linear; they multiply the paint
+    roughness: Array | float | None = None  # (V,) or one for all, if the file states it
 
 
 def plain(color: Array | Sequence[float] | float) -> Array:
@@ -46,9 +47,9 @@ def join(parts: Sequence[Part]) -> Mesh:
     """Raises ValueError, with the reason, if the parts do not make a surface."""
     parts = [part for part in parts if len(part.triangles)]
     if not parts:
-        raise ValueError("it has no triangles (it is empty, or points only)")
+        raise ValueError("it has no triangles (it is empty, transparent, or points only)")
     points: list[Array] = []
-    colors, triangles = [], []
+    colors, triangles, roughness = [], [], []
     for part in parts:
         if part.triangles.min() < 0 or part.triangles.max() >= len(part.vertices):
             raise ValueError("a face names a vertex that does not exist")
@@ -57,6 +58,8 @@ def join(parts: Sequence[Part]) -> Mesh:
         triangles.append((np.cumsum(used) - 1 + sum(len(own) for own in points))[part.triangles])
         points.append(part.vertices[used])
         colors.append(np.ones((used.sum(), 3)) if part.colors is None else part.colors[used])
+        own = np.nan if part.roughness is None else np.clip(part.roughness, 0, 1)
+        roughness.append(np.broadcast_to(own, len(used))[used])
     vertices, albedo = (
         np.concatenate(points, dtype=np.float32),
         np.concatenate(colors, dtype=np.float32),
@@ -79,10 +82,14 @@ def join(parts: Sequence[Part]) -> Mesh:
         corners, uv = corners[single], None if uv is None else uv[single]
         flipped = _wound_against_the_rest(corners)
     corners[flipped] = corners[flipped, ::-1]
+    kept = kept[order]
+    mesh = Mesh(vertices[kept], corners, albedo[kept])
+    if any(part.roughness is not None for part in parts):
+        mesh = replace(mesh, roughness=np.concatenate(roughness, dtype=np.float32)[kept])
     if uv is None:
-        return Mesh(vertices[kept[order]], corners, albedo[kept[order]] * texture[0, 0])
+        return replace(mesh, albedo=mesh.albedo * texture[0, 0])
     uv[flipped] = uv[flipped, ::-1]
-    return Mesh(vertices[kept[order]], corners, albedo[kept[order]], uv, texture)
+    return replace(mesh, uv=uv, texture=texture)
 
 
 def _keys(rows: Array) -> Array:

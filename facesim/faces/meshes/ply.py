@@ -15,9 +15,8 @@ from facesim.compute.arrays import Array
 from facesim.compute.jit import kernel
 from facesim.faces.meshes.parts import Part, faceted, is_blank, plain
 from facesim.faces.meshes.polygons import stripped, triangulated
-from facesim.faces.meshes.textures import beside, namesakes, paint_of
+from facesim.faces.meshes.textures import beside, namesakes, read_paint
 from facesim.faces.morphable.model import PLAIN_SKIN
-from facesim.io.pictures import read_picture
 from facesim.io.srgb import linear_from_srgb
 
 Element = dict[str, Array]  # by property; a list's items are end to end, its lengths under "#NAME"
@@ -71,7 +70,7 @@ def ply_parts(file: Path, painted: bool) -> list[Part]:
         if numbers.min() < 0 or numbers.max() >= len(textures):
             raise ValueError("a face has a texnumber that no TextureFile goes with")
         return [
-            Part(vertices, triangles[own], paint_of(read_picture(texture)), uv[own])
+            Part(vertices, triangles[own], read_paint(texture), uv[own])
             for number, texture in enumerate(textures)
             if (own := numbers == number).any()
         ]

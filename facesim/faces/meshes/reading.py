@@ -8,6 +8,7 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError, naming
+from facesim.faces.meshes.gltf import gltf_parts
 from facesim.faces.meshes.obj import obj_parts, obj_textures
 from facesim.faces.meshes.parts import Part, join, plain
 from facesim.faces.meshes.ply import ply_parts, ply_textures
@@ -28,10 +29,6 @@ def require_companions(file: Path, albedo: float | None) -> None:
             case ".ply":
                 with file.open("rb") as stream:
                     ply_textures(file, stream.read(_HEADER_BYTES))
-            case ".gltf":
-                from facesim.faces.meshes.gltf import gltf_files
-
-                gltf_files(file)
 
 
 def read_mesh(file: Path, albedo: float | None) -> Mesh:
@@ -54,8 +51,6 @@ def _parts(file: Path, painted: bool) -> list[Part]:
             return ply_parts(file, painted)
         case ".stl":
             return _stl_parts(file.read_bytes())
-    from facesim.faces.meshes.gltf import gltf_parts
-
     return gltf_parts(file, painted)
 
 
