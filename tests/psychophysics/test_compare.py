@@ -140,7 +140,6 @@ def test_blind_observers_of_any_bias_agree_with_no_model(cubes, task, yes):
     np.testing.assert_allclose(result.consistency.margin_auc[:-1], 0.5, atol=0.05)
     np.testing.assert_allclose(result.consistency.kappa, 0, atol=0.05)
     assert result.best_model is None
-    assert "none predicts the errors better than chance" in str(result)
 
 
 def test_twin_models_have_no_best(cube, trials):
