@@ -48,7 +48,7 @@ def activations(
 
     def keep(name: str, found: Tensor) -> None:
         if name in layers:
-            rows = found if name == OUTPUT else _pooled(found, pool, name, square)
+            rows = found if name == OUTPUT else pooled(found, pool, name, square)
             # A copy, since the next layer may work in place.
             kept[name] = rows.flatten(1).to("cpu", torch.float32, copy=True).numpy()
 
@@ -87,7 +87,7 @@ def _run(
                 raise InputError("The GPU's memory ran out: lower the network's batch.") from None
 
 
-def _pooled(found: Tensor, pool: str | int, layer: str, square: bool) -> Tensor:
+def pooled(found: Tensor, pool: str | int, layer: str, square: bool) -> Tensor:
     """From maps, with channels first or last, or from (n, tokens, C). A vector stays as it is."""
     if pool == "none" or found.ndim == 2:
         return found

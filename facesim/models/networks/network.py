@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.io.digest import digest, package_digest
+from facesim.io.digest import digest, file_digest
 from facesim.io.quantize import quantize
 from facesim.models.base import Expansion, Recognizer, Training
 from facesim.models.external.embedding import Batch, Encoding, require_unclipped, stretched
@@ -55,16 +56,15 @@ class Network:
         weights = Weights.find(self.name, self.revision, self.unpickle)
         if self.digest not in (None, weights.digest):
             raise InputError(f"{self.name} has the digest {weights.digest}, not {self.digest}.")
-        from facesim.models.networks.forward import layers_of  # which load PyTorch
-        from facesim.models.networks.libraries import load
+        from facesim.models.networks import forward, libraries  # which load PyTorch
 
-        network = load(weights, self.device)
+        network = libraries.load(weights, self.device)
         patterns = (self.layer,) if isinstance(self.layer, str) else self.layer
-        layers = chosen_layers(patterns, layers_of(network), self.name)
-        reading = _Reading(weights, self.device, layers, self.pool, self.encoding)
+        layers = chosen_layers(patterns, forward.layers_of(network), self.name)
+        reading = _Reading(weights, self.device, layers, self.pool)
         versions = [version(library) for library in (*LIBRARIES, "pillow")]
-        own = package_digest("facesim.models.networks")
-        name = digest(own, versions, weights.digest, layers, self.pool, self.encoding)
+        code = [file_digest(Path(module.__file__ or "")) for module in (forward, libraries)]
+        name = digest(code, versions, weights.digest, network.device, layers, self.pool)
         shared = Remembered(reading, name, self.batch, feature_store(cache))
         ends = np.cumsum(_tried(reading)).tolist()
         single = patterns == layers == (self.layer,)
@@ -78,25 +78,21 @@ class Network:
 
 @dataclass(frozen=True)
 class _Reading:
-    """From images to the pooled activity of some layers, side by side."""
+    """From 8-bit pictures to the pooled activity of some layers, side by side."""
 
     weights: Weights
     device: str | None
     layers: tuple[str, ...]
     pool: str | int
-    encoding: str
 
-    def by_layer(self, images: Array) -> list[Array]:
+    def by_layer(self, codes: Array) -> list[Array]:
         from facesim.models.networks.forward import activations
         from facesim.models.networks.libraries import load
 
-        # The very codes that `facesim render` writes to a PNG file.
-        shown = stretched(images) if self.encoding == "stretch" else images
-        codes = quantize(shown, "srgb" if self.encoding == "srgb" else "linear", 8)
         return activations(load(self.weights, self.device), codes, self.layers, self.pool)
 
-    def __call__(self, images: Array) -> Array:
-        rows = np.hstack(self.by_layer(images))
+    def __call__(self, codes: Array) -> Array:
+        rows = np.hstack(self.by_layer(codes))
         if not np.isfinite(rows).all():
             raise InputError(f"{self.weights.name} gave a value that is NaN or infinite.")
         return rows
@@ -106,13 +102,20 @@ class _Reading:
 def _tried(reading: _Reading) -> list[int]:
     """How many features each layer gives."""
     images = stream(0, "trial").random((2, 64, 64), np.float32)
-    check_independent(reading, images, reading.weights.name)
+    check_independent(lambda some: reading(_codes(some, "srgb")), images, reading.weights.name)
     widths, smaller = (
-        [rows.shape[1] for rows in reading.by_layer(images[:1, :side, :side])] for side in (64, 48)
+        [rows.shape[1] for rows in reading.by_layer(_codes(images[:1, :side, :side], "srgb"))]
+        for side in (64, 32)
     )
     if widths != smaller:
         raise InputError(f"{reading.weights.name} does not resize its input: set pool=mean.")
     return widths
+
+
+def _codes(images: Array, encoding: str) -> Array:
+    """With `srgb`, the very bytes that `facesim render` writes to a PNG file."""
+    shown = stretched(images) if encoding == "stretch" else images
+    return quantize(shown, "srgb" if encoding == "srgb" else "linear", 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +134,8 @@ class Layer:
         return 4 * int(self.columns.stop - self.columns.start)
 
     def features(self, images: Array) -> Array:
-        return np.stack([row[self.columns] for row in self.shared.rows(images)])
+        rows = self.shared.rows(_codes(images, self.encoding))
+        return np.stack([row[self.columns] for row in rows])
 
     def fit(self, training: Training) -> Recognizer:
         if self.encoding != "stretch":
