@@ -1,6 +1,16 @@
-"""Face recognition across lighting. See `run`, `fit`, `render`, `ground_truth` and `open`."""
+"""Face recognition across lighting. Start with `run`, `render`, `embed` and `open`."""
 
-from facesim.api import fit, ground_truth, open, render, run
+from facesim.api import embed, fit, ground_truth, open, rdm, render, run
 from facesim.errors import CannotTrain, InputError
 
-__all__ = ["CannotTrain", "InputError", "fit", "ground_truth", "open", "render", "run"]
+__all__ = [
+    "CannotTrain",
+    "InputError",
+    "embed",
+    "fit",
+    "ground_truth",
+    "open",
+    "rdm",
+    "render",
+    "run",
+]

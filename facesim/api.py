@@ -2,18 +2,21 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facesim.errors import InputError
+from facesim.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from facesim.jobs.job import Job
     from facesim.jobs.plan import Plan
     from facesim.models.base import Recognizer
+    from facesim.tasks.examiner import Examiner, Trained
 
 
 def run(*overrides: str, config_dir: str | None = None) -> "xr.Dataset":
@@ -84,21 +87,89 @@ def fit(*overrides: str, config_dir: str | None = None) -> "dict[str, Recognizer
     >>> cone = facesim.fit("models=[cone]")["cone"]
     >>> cone.score(facesim.render().sel(face="f001").values)
     """
+    with _training("fit", overrides, config_dir) as (_, _, trained):
+        return dict(trained.recognizers)
+
+
+def embed(*overrides: str, config_dir: str | None = None) -> "xr.Dataset":
+    """Every image's features, from each model that has them, trained as `run` would train it.
+
+    Parameters
+    ----------
+    *overrides, config_dir
+        As for `run`, without a sweep or `out`.
+
+    Returns
+    -------
+    xarray.Dataset
+        A float32 variable for each model, over face × light × `NAME_feature`, and NaN where there
+        is no image. Its attribute `metric` says how the model compares them. Models that have no
+        features, such as `cone`, are left out. `.facesim.representation()` measures how much is
+        identity and how much is light, and `.facesim.plot.layers()` draws that.
+
+    Examples
+    --------
+    >>> features = facesim.embed("models=[eigenfaces,gabor_jets]")
+    >>> features["eigenfaces"].sel(face="f001")
+    """
+    import facesim.analysis.accessor  # noqa: F401
+    from facesim.jobs.features import feature_dataset
+
+    with _training("embed", overrides, config_dir) as training:
+        return feature_dataset(*training)
+
+
+def rdm(
+    *overrides: str, config_dir: str | None = None, metric: str | None = None, by: str | None = None
+) -> "xr.DataArray":
+    """The representational dissimilarity matrix of each model that has features.
+
+    Parameters
+    ----------
+    *overrides, config_dir
+        As for `embed`.
+    metric
+        `cosine` (1 − cosine), `correlation` (1 − r) or `euclidean`. By default each model's own.
+    by
+        A label such as `face` or `light`, within which the features are averaged first.
+
+    Returns
+    -------
+    xarray.DataArray
+        Over model × image × other_image, for the images that exist, with their labels as `face`,
+        `other_face`, `light` and so on. With `by="face"` it is over model × face × other_face.
+
+    Examples
+    --------
+    >>> matrices = facesim.rdm("models=[correlation,gabor_jets]", by="light")
+    """
+    from facesim.jobs.features import dissimilarity_array
+    from facesim.representations.distances import METRICS
+
+    if metric is not None and metric not in METRICS:
+        raise InputError(f"metric={metric} is not allowed. {suggest(str(metric), METRICS)}")
+    return dissimilarity_array(embed(*overrides, config_dir=config_dir), metric, by)
+
+
+@contextmanager
+def _training(
+    caller: str, overrides: Sequence[str], config_dir: str | None
+) -> "Iterator[tuple[Job, Examiner, Trained]]":
     from facesim.compute import parallel
 
     plan = _plan(overrides, config_dir)
     if plan.is_sweep or plan.out or plan.launcher.name != "auto":
         raise InputError(
-            "fit trains once, here, and writes nothing: drop the sweep, out and hydra/."
+            f"{caller} trains once, here, and writes nothing: drop the sweep, out and hydra/."
         )
     plan.require_room(None)
     [job] = plan.jobs
-    settings, images = job.settings, plan.images.of(job.settings)
+    settings, examiner = job.settings, job.examiner(plan.images.of(job.settings))
     with parallel.using(settings.general.jobs, settings.general.dask):
-        trained = job.examiner(images).study(range(len(images.faces) - settings.task.distractors))
-    for label, reason in trained.failures.items():
-        warnings.warn(f"{label} was not trained: it {reason}.", RuntimeWarning, stacklevel=2)
-    return dict(trained.recognizers)
+        trained = examiner.study(range(len(examiner.images.faces) - settings.task.distractors))
+        for label, reason in trained.failures.items():
+            warnings.warn(f"{label} was not trained: it {reason}.", RuntimeWarning, stacklevel=4)
+        yield job, examiner, trained
 
 
 def _plan(overrides: Sequence[str], config_dir: str | None) -> "Plan":

@@ -13,6 +13,7 @@ from facesim.analysis import identification
 from facesim.analysis.efficiency import efficiency
 from facesim.analysis.intervals import LEVEL, RESAMPLES
 from facesim.analysis.measures import answered, detection, measured
+from facesim.analysis.representation import representation
 from facesim.analysis.trials import By
 
 if TYPE_CHECKING:
@@ -74,6 +75,15 @@ class Accessor:
         """From a sweep of `camera.noise`: each model's `threshold`, and its `efficiency`."""
         return efficiency(self._cube, ideal, level, include_trained)
 
+    def representation(self, **options: Any) -> xr.Dataset:
+        """What each model's features of the untrained views hold: `value`, `low` and `high`.
+
+        The `measure`s are `identity_variance` and `light_variance`, as shares, and `light_error`
+        and `light_error_by_chance`, in degrees. This needs `facesim.embed`'s features, or a run
+        with `task.representation=true`. `level` is as for `accuracy`.
+        """
+        return representation(self._cube, **options)
+
     def tidy(self, *, include_trained: bool = False) -> pd.DataFrame:
         """A row for each cell that has a result, with every coordinate as a column."""
         cube = self._cube.drop_dims("candidate", errors="ignore")
@@ -84,7 +94,7 @@ class Accessor:
 
     @property
     def plot(self) -> "Plots":
-        """`curves`, `sphere`, `heatmap`, `confusion` and `cumulative_match`, as figures."""
+        """Figures: `curves`, `sphere`, `heatmap`, `confusion`, `layers` and others."""
         from facesim.analysis.plots.methods import Plots  # which loads matplotlib
 
         return Plots(self._cube)

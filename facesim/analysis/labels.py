@@ -17,6 +17,9 @@ _TITLES = {
     "false_alarm_rate": "False alarms (%)",
     "d_prime": "Sensitivity (d′)",
     "auc": "Area under the ROC curve",
+    "identity_variance": "Identity (% of variance)",
+    "light_variance": "Light (% of variance)",
+    "light_error": "Decoded light's error (°)",
     "distance_bin": "Distance from the nearest trained light (°; Euclidean on the thesis's grids, "
     "else the true angle)",
     "grid_distance": "Azimuth–elevation distance from the nearest trained light (°)",

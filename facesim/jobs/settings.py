@@ -100,7 +100,8 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
         General, {k: config[k] for k in General.__dataclass_fields__ if k in config}, ""
     )
     resolved = {"choices": dict(config["choices"]), **general, "models": {}}
-    parts, models, also_train, weights = {}, {}, {}, {}
+    parts, weights = {}, {}
+    models, also_train = dict[str, Model](), dict[str, AlsoTrain]()
     for group in GROUPS:
         _check_owner(config, group)
         parts[group], resolved[group] = build(config[group], group)

@@ -13,13 +13,17 @@ Describe = Callable[[Array], Array]  # n images → (n, D) features, each image 
 Pictures = Callable[[int], dict[str, Array]]
 
 
-def metric_of(model: Representation) -> str:
+def metric_of(model: object) -> str:
     return getattr(model, "metric", "cosine")
 
 
 def as_compared(model: Representation, features: Array) -> Array:
     """A model's (n, D) features as points whose Euclidean distances order pairs as it does."""
-    return features if metric_of(model) == "euclidean" else unit_rows(features)
+    return compared(features, metric_of(model))
+
+
+def compared(features: Array, metric: str) -> Array:
+    return features if metric == "euclidean" else unit_rows(features)
 
 
 @dataclass(frozen=True, eq=False)

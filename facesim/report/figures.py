@@ -13,9 +13,11 @@ from matplotlib.figure import Figure
 from facesim.analysis import identification
 from facesim.analysis.measures import by_light, chance, measured
 from facesim.analysis.plots.curves import curves
+from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
 from facesim.analysis.summary import Summary
 from facesim.cube.facts import swept, swept_settings, view_dims
+from facesim.cube.record import entry_of
 from facesim.report.slots import Place
 
 Result = TypeVar("Result", xr.Dataset, xr.DataArray)
@@ -57,6 +59,18 @@ def figures_of(summary: Summary) -> Iterator[ReportFigure]:
                 yield ReportFigure("curves", stem + trained, place, draw, caption)
     if "accuracy" in summary.measures:
         yield from _ranks_and_confusions(summary, tail)
+        if not summary.include_trained:
+            yield from _layers(summary.cube)
+
+
+def _layers(cube: xr.Dataset) -> Iterator[ReportFigure]:
+    caption = f"Each model and layer on the untrained views, with {_RANGES}."
+    if "light_error" in cube:
+        caption += " The light was decoded for unseen faces; the dotted line is a blind guess."
+    elif all(entry_of(model) == model for model in cube["model"].values):
+        return
+    if prod(cube.sizes[dim] for dim in swept_settings(cube)) <= _MOST_PANELS:
+        yield ReportFigure("curves", "layers", {}, partial(layers, cube), caption)
 
 
 def _curves(summary: Summary, tail: str) -> Iterator[ReportFigure]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -83,9 +84,7 @@ class Examiner:
         A missing image, or a model that could not be trained, scores NaN.
         """
         views = np.arange(len(self.images.views)) if views is None else views
-        features = sum(declared(model).feature_bytes for model in self.models.values())
-        per_image = max(self.images.image_bytes, 4 * len(self.models) * trained.faces, features)
-        most = max(1, BATCH_BYTES // per_image)  # probes at once
+        most = self._most_at_once(trained)
         step = max(1, most // len(views))
         score = partial(_scores, self.images, self.models, trained, views, most)
         if parallel.remote():
@@ -97,6 +96,25 @@ class Examiner:
             if trained is self.main:
                 self.advance(len(batch))
             yield batch, scores
+
+    def shown(self, trained: Trained) -> Iterator[tuple[Array, Array, Callable[[Model], Array]]]:
+        """Yields all the images in batches: their faces, their views, and each model's input."""
+        most, present = self._most_at_once(trained), self.images.present
+        count, step = present.shape[1], max(1, most // present.shape[1])
+        for first, start in product(range(0, len(present), step), range(0, count, most)):
+            faces, views = (
+                range(len(present))[first : first + step],
+                np.arange(count)[start:][:most],
+            )
+            rows, columns = np.nonzero(present[list(faces)][:, views])
+            if len(rows):
+                inputs = _Inputs(_load(self.images, faces, views), trained.normalize)
+                yield first + rows, views[columns], inputs.for_model
+
+    def _most_at_once(self, trained: Trained) -> int:
+        features = sum(declared(model).feature_bytes for model in self.models.values())
+        per_image = max(self.images.image_bytes, 4 * len(self.models) * trained.faces, features)
+        return max(1, BATCH_BYTES // per_image)
 
 
 def _scores(

@@ -10,6 +10,7 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.examiner import Examiner
+from facesim.tasks.features import representation
 
 TIE = "(tie)"  # in `predicted`, when several faces share the best score
 TOLERANCE = 2e-6  # relative; scores this close differ only by float32 rounding
@@ -22,6 +23,9 @@ class Identify:
         bool | None,
         Meta(description=f"keep `score`, which grows as faces²; null: up to {_MOST_KEPT} faces"),
     ] = None
+    representation: Annotated[
+        bool, Meta(description="also measure identity and light in each model's features")
+    ] = False
 
     name: ClassVar[str] = "identify"
     variables: ClassVar[tuple[str, ...]] = ("correct", "true_rank", "margin", "predicted")
@@ -42,13 +46,15 @@ class Identify:
         names = np.array(examiner.images.faces)
         faces = range(len(names))
         keep = self.keeps_scores(len(names))
-        parts = []
-        for batch, scores in examiner.probe(examiner.study(faces), faces):
+        parts, trained = [], examiner.study(faces)
+        for batch, scores in examiner.probe(trained, faces):
             part = outcomes(scores, np.asarray(batch), names)
             if keep:
                 part["score"] = ("face", "view", "model", "candidate"), scores
             parts.append(part)
         cube = xr.concat(parts, "face").assign_coords(face=names)
+        if self.representation:
+            cube = cube.assign(representation(examiner, trained))
         return cube.assign_coords(candidate=names) if keep else cube
 
     @staticmethod

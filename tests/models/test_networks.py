@@ -24,8 +24,8 @@ from facesim.models.networks.reuse import Remembered, feature_store
 
 networks = pytest.mark.networks
 RESNET, DINO = "timm/resnet18.a1_in1k", "facebook/dinov2-small"
-SCENE = ("faces.count=4", "camera.size=40", "lights=list", "cache=false", "jobs=1",
-         "lights.directions=[[0,0],[20,0],[50,10]]", "split=list", "split.train=[[0,0]]")  # fmt: skip
+SCENE = ("faces.count=4", "camera.size=40", "lights=list", "cache=false", "jobs=1", "split=list",
+         "lights.directions=[[0,0],[20,0],[50,10]]", "split.train=[[0,0]]")  # fmt: skip
 LAYERS = ("stem", "layer1.0", "layer1.1", "layer1", "layer2.0", "layer2", "output")
 
 

@@ -9,7 +9,21 @@ from matplotlib.figure import Figure
 from facesim.analysis import identification
 from facesim.analysis.measures import by_light, chance, headline, measured, natural_axis
 from facesim.analysis.plots.curves import curves
+from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
+
+
+class _ShownOnce(Figure):
+    """A notebook shows a cell's result, and then whatever pyplot still holds."""
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
+        if "inline" in pyplot.get_backend():
+            pyplot.close(self)
+        return {}  # the notebook's own formats
+
+
+def _figure() -> Figure:
+    return pyplot.figure(FigureClass=_ShownOnce)
 
 
 class Plots:
@@ -35,13 +49,11 @@ class Plots:
         by = by or natural_axis(cube, include_trained)
         groups = [name for name in (by, hue) if name]
         result = measured(cube, measure, groups, include_trained)
-        return curves(result, measure, by, hue, chance(cube, measure), figure=pyplot.figure())
+        return curves(result, measure, by, hue, chance(cube, measure), figure=_figure())
 
     def sphere(self, *, measure: str | None = None) -> Figure:
         """A measure at each light's direction, with the trained lights marked."""
-        return sphere(
-            *by_light(self._cube, measure or headline(self._cube)), figure=pyplot.figure()
-        )
+        return sphere(*by_light(self._cube, measure or headline(self._cube)), figure=_figure())
 
     def heatmap(
         self,
@@ -54,14 +66,18 @@ class Plots:
         """A measure over any two coordinates. Cells with no result are grey."""
         measure = measure or headline(self._cube)
         result = measured(self._cube, measure, [x, y], include_trained, resamples=0)
-        return heatmap(result[measure], x, y, figure=pyplot.figure())
+        return heatmap(result[measure], x, y, figure=_figure())
 
     def confusion(self, *, include_trained: bool = False) -> Figure:
         """How often each face was taken for each other."""
         rates = identification.confusion(self._cube, include_trained)
-        return heatmap(rates, "candidate", "face", figure=pyplot.figure())
+        return heatmap(rates, "candidate", "face", figure=_figure())
 
     def cumulative_match(self, *, hue: str = "model", **options: Any) -> Figure:
         """How often the true face is among the best 1, 2, 3, … candidates."""
         result = identification.cumulative_match(self._cube, **options)
-        return curves(result, "accuracy", "top", hue, figure=pyplot.figure())
+        return curves(result, "accuracy", "top", hue, figure=_figure())
+
+    def layers(self) -> Figure:
+        """Accuracy and any measures of `representation`, with a line through a network's layers."""
+        return layers(self._cube, _figure())

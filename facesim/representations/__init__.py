@@ -1,0 +1,1 @@
+"""What a model's features hold, measured on plain arrays."""
