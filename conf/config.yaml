@@ -7,6 +7,7 @@ defaults:
   - lights: harvard
   - poses: frontal
   - renderer: native
+  - capture: ideal
   - split: own
   - normalizer: none
   - models: [correlation, eigenfaces, eigenfaces_drop3, fisherfaces, subspace, cone]

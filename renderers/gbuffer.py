@@ -8,7 +8,7 @@ from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import F, Scalar, U, Vector, dot, kernel, larger, minus, row, smaller
 from facesim.renderers.scene import Camera, Mesh
-from facesim.renderers.surface import arrays, planes_and_normals
+from facesim.renderers.surface import arrays, planes_and_normals, roughness_of
 
 _BLOCK = 264  # triangles set up together; no power of two, whose rows would share cache sets
 _NOTHING = np.uint32(0xFFFFFFFF)
@@ -32,6 +32,7 @@ class GBuffer:
     normal: Array  # (3, N)
     albedo: Array  # (3, N)
     planes: Array  # (4, T), from `planes_and_normals`
+    roughness: Array  # (N,), or empty unless it was asked for
 
     @property
     def hit(self) -> Array:
@@ -46,7 +47,7 @@ class GBuffer:
         return np.asarray(y * len(first) + left[y] + (np.arange(len(y)) - first[y]) % columns[y])
 
 
-def rasterize(mesh: Mesh, camera: Camera) -> GBuffer:
+def rasterize(mesh: Mesh, camera: Camera, glossy: bool = False) -> GBuffer:
     vertices, triangles = arrays(mesh)
     size, samples = camera.size, camera.samples
     optics = F(camera.width), F(camera.inverse_distance)
@@ -66,15 +67,17 @@ def rasterize(mesh: Mesh, camera: Camera) -> GBuffer:
     textured = mesh.uv is not None and mesh.texture is not None
     paint = mesh.albedo, *((mesh.uv, mesh.texture) if textured else (_NO_UV, _NO_TEXTURE))
     albedo, uv, texture = (np.require(part, F, ["C", "W"]) for part in paint)
-    surface = vertices, triangles, normals, albedo, uv, texture
-    fields = np.empty((10, int(lengths.sum())), F)
+    roughness = roughness_of(mesh) if glossy else np.zeros(0, F)
+    surface = vertices, triangles, normals, albedo, uv, texture, roughness
+    fields = np.empty((11 if glossy else 10, int(lengths.sum())), F)
     threads.each(
         lambda rows: _interpolate(
             *surface, screen, owner, spans, *optics, rows.start, rows.stop, fields
         ),
         threads.spans(size, per_thread=2 if threads.count() > 1 else 1),
     )
-    return GBuffer(camera, spans, fields[:3], fields[3], fields[4:7], fields[7:], planes)
+    shading = fields[4:7], fields[7:10], planes, fields[10:].reshape(-1)
+    return GBuffer(camera, spans, fields[:3], fields[3], *shading)
 
 
 @kernel
@@ -230,6 +233,7 @@ def _interpolate(
     albedo: Array,
     uv: Array,
     texture: Array,
+    roughness: Array,
     screen: Array,
     owner: Array,
     spans: Array,
@@ -239,7 +243,7 @@ def _interpolate(
     last: int,
     fields: Array,
 ) -> None:
-    """Fills the (10, N) fields of the samples in these pixel rows."""
+    """Fills the (10 or 11, N) fields of the samples in these pixel rows."""
     samples = len(owner) // len(spans)
     step, centre = width / F(len(owner)), F((len(owner) - 1) / 2)
     for run in range(first * samples**2, last * samples**2):
@@ -251,7 +255,7 @@ def _interpolate(
             j = (left + k) * U(samples) + U(part % samples)
             t = owner[i, j]
             if t == _NOTHING:
-                for field in range(10):
+                for field in range(len(fields)):
                     fields[field, n] = 0
                 continue
             corners = ia, ib, ic = row(triangles, t)
@@ -294,3 +298,5 @@ def _interpolate(
                 color = color[0] * red, color[1] * green, color[2] * blue
             for axis in range(3):
                 fields[4 + axis, n], fields[7 + axis, n] = normal[axis] * unit, color[axis]
+            if len(roughness):
+                fields[10, n] = dot(weights, (roughness[ia], roughness[ib], roughness[ic]))

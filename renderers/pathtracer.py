@@ -6,14 +6,14 @@ renderer=mitsuba renderer.bounces=2 renderer.paths=256
 from contextlib import ExitStack
 from dataclasses import dataclass
 from threading import Lock
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.renderers.external import develop
-from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
+from facesim.renderers.scene import MATTE, Camera, Effects, Lighting, Mesh, SceneError
 
 _ALL = np.ones(3)
 _MISSING = 'renderer=mitsuba needs an extra: pip install ".[mitsuba]"'
@@ -34,9 +34,14 @@ class Mitsuba:
         if self.shadows != "cast":
             raise SceneError("renderer=mitsuba always casts shadows: drop renderer.shadows.")
 
-    def render(self, mesh: Mesh, camera: Camera, lighting: Lighting) -> Array:
+    effects: ClassVar[tuple[str, ...]] = ("gloss", "bounces")
+
+    def render(
+        self, mesh: Mesh, camera: Camera, lighting: Lighting, effects: Effects = MATTE
+    ) -> Array:
         from facesim.renderers.surface import refuse_inside
 
+        effects.require(self)
         if lighting.ambient:
             raise SceneError("renderer=mitsuba has no unshadowed light: drop lights.ambient.")
         refuse_inside(mesh, camera, lighting)
@@ -44,15 +49,17 @@ class Mitsuba:
             try:  # under the lock: it replaces itself in sys.modules while it is being imported
                 import mitsuba as mi
             except ImportError:
-                raise SceneError(
-                    'renderer=mitsuba needs an extra: pip install ".[mitsuba]"'
-                ) from None
+                raise SceneError(_MISSING) from None
             stack.callback(mi.set_variant, mi.variant() or "scalar_rgb")
             mi.set_variant("scalar_rgb")
             mi.set_log_level(mi.LogLevel.Error)  # it warns of normals that we then replace
+            bounces = max(self.bounces, effects.bounces)
+            layers = [(shape, bounces, channels) for shape, channels in _shapes(mi, mesh)]
+            if effects.gloss:
+                layers.append((_coat(mi, mesh, effects), 0, _ALL))
             scenes = [
-                (mi.load_dict(self._scene(mi, shape, mesh, camera, lighting)), channels)
-                for shape, channels in _shapes(mi, mesh)
+                (mi.load_dict(self._scene(mi, shape, mesh, camera, lighting, depth)), channels)
+                for shape, depth, channels in layers
             ]
 
             def picture(direction: Array) -> Array:
@@ -63,14 +70,14 @@ class Mitsuba:
             return develop(camera, lighting, picture)
 
     def _scene(
-        self, mi: Any, shape: Any, mesh: Mesh, camera: Camera, lighting: Lighting
+        self, mi: Any, shape: Any, mesh: Mesh, camera: Camera, lighting: Lighting, bounces: int
     ) -> dict[str, Any]:
         # A diffuse surface sends albedo / π of its irradiance to the camera.
         if lighting.distance:
             lamp = {"type": "point", "intensity": _rgb(np.pi * lighting.distance**2)}
         else:
             lamp = {"type": "directional", "irradiance": _rgb(np.pi)}
-        if self.bounces:
+        if bounces:
             sampler = {"type": "independent", "sample_count": self.paths}
         else:  # the same regular grid of samples as the other back ends
             sampler = {"type": "stratified", "sample_count": camera.samples**2, "jitter": False}
@@ -79,7 +86,7 @@ class Mitsuba:
         return {
             "type": "scene",
             # With a fixed block size, the noise does not depend on the number of threads.
-            "integrator": {"type": "path", "max_depth": 2 + self.bounces, "block_size": 16},
+            "integrator": {"type": "path", "max_depth": 2 + bounces, "block_size": 16},
             "sensor": sensor | _lens(mi, camera, float(np.abs(mesh.vertices).max())),
             "lamp": lamp,
             "head": shape,
@@ -116,7 +123,7 @@ def _shapes(mi: Any, mesh: Mesh) -> list[tuple[Any, Array]]:
     Mitsuba multiplies a texture only by a grey weight, so a textured head whose vertices differ
     in colour is rendered once for each channel.
     """
-    vertex = {"type": "mesh_attribute", "name": "vertex_albedo"}
+    vertex = {"type": "mesh_attribute", "name": "vertex_values"}
     if mesh.texture is None:
         return [(_shape(mi, mesh, {"type": "diffuse", "reflectance": vertex}, mesh.albedo), _ALL)]
 
@@ -132,17 +139,34 @@ def _shapes(mi: Any, mesh: Mesh) -> list[tuple[Any, Array]]:
     return [(_shape(mi, mesh, product, mesh.albedo[:, [k]]), np.eye(3)[k]) for k in range(3)]
 
 
-def _shape(mi: Any, mesh: Mesh, bsdf: dict[str, Any], vertex_albedo: Array) -> Any:
-    """Unshared corners, as each has its own uv."""
+def _coat(mi: Any, mesh: Mesh, effects: Effects) -> Any:
+    """The gloss alone: a rough dielectric that lets no light through."""
+    from facesim.renderers.surface import roughness_of
+
+    bsdf = {
+        "type": "roughdielectric",
+        "distribution": "ggx",
+        "alpha": {"type": "mesh_attribute", "name": "vertex_values"},
+        "int_ior": effects.refractive_index,
+        "ext_ior": 1.0,
+        "specular_transmittance": _rgb(0.0),
+    }
+    return _shape(mi, mesh, bsdf, roughness_of(mesh)[:, None] ** 2)
+
+
+def _shape(mi: Any, mesh: Mesh, bsdf: dict[str, Any], values: Array) -> Any:
+    """Unshared corners, as each has its own uv. `values` (V, C) are the BSDF's `vertex_values`."""
     from facesim.renderers.surface import vertex_normals
 
     corners = mesh.triangles.ravel()
     properties = mi.Properties()
-    properties["bsdf"] = mi.load_dict({"type": "twosided", "inner": bsdf})
+    if bsdf["type"] != "roughdielectric":  # which has two sides already
+        bsdf = {"type": "twosided", "inner": bsdf}
+    properties["bsdf"] = mi.load_dict(bsdf)
     shape = mi.Mesh(
         "head", len(corners), len(mesh.triangles), properties, True, mesh.uv is not None
     )
-    shape.add_attribute("vertex_albedo", vertex_albedo.shape[1], vertex_albedo[corners].ravel())
+    shape.add_attribute("vertex_values", values.shape[1], values[corners].ravel())
     buffers = mi.traverse(shape)
     buffers["vertex_positions"] = mesh.vertices[corners].ravel()
     buffers["faces"] = np.arange(len(corners), dtype=np.uint32)

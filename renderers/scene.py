@@ -5,7 +5,7 @@ Millimetres; +x is image right, +y up, +z towards the camera, which looks at the
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -103,6 +103,15 @@ class Lighting:
     def inverse_distance(self) -> float:
         return 0.0 if self.distance is None else 1.0 / self.distance
 
+    def then(self, other: "Lighting") -> Self:
+        """These images, followed by those of another's lamps."""
+        return replace(
+            self,
+            directions=np.concatenate([self.directions, other.directions]),
+            colors=np.concatenate([self.colors, other.colors]),
+            image=np.concatenate([self.image, other.image + len(self)]),
+        )
+
     def take(self, images: Array) -> Self:
         """The lighting of the images with these ascending indices."""
         kept = np.isin(self.image, images)
@@ -112,8 +121,38 @@ class Lighting:
         )
 
 
+@dataclass(frozen=True)
+class Effects:
+    """What light does beyond Lambert's law. Images stay sums of the images of single lamps."""
+
+    gloss: float = 0.0  # reflectance at normal incidence of a coat with the mesh's `roughness`
+    scatter: float = 0.0  # mm: the SD of the spread of light under the surface
+    bounces: int = 0  # reflections between matte surfaces
+
+    @property
+    def refractive_index(self) -> float:
+        return float((1 + self.gloss**0.5) / (1 - self.gloss**0.5))
+
+    def require(self, renderer: "Renderer") -> None:
+        """Raises SceneError if the back end lacks any of those that are on."""
+        lacking = [name for name, on in vars(self).items() if on and name not in renderer.effects]
+        if lacking:
+            keys = " ".join(f"capture.{name}=0" for name in lacking)
+            raise SceneError(
+                f"renderer={type(renderer).__name__.lower()} has no {' or '.join(lacking)}: "
+                f"set {keys}, or use renderer=native."
+            )
+
+
+MATTE = Effects()
+
+
 class Renderer(Protocol):
-    def render(self, mesh: Mesh, camera: Camera, lighting: Lighting) -> Array:
+    effects: ClassVar[tuple[str, ...]]  # the fields of Effects that it honours
+
+    def render(
+        self, mesh: Mesh, camera: Camera, lighting: Lighting, effects: Effects = MATTE
+    ) -> Array:
         """Linear float32 images (len(lighting), size, size), with a last axis of 3 in colour.
 
         The background is 0. A surface seen from behind is shaded with its normal reversed.

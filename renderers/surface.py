@@ -12,6 +12,13 @@ def vertex_normals(mesh: Mesh) -> Array:
     return planes_and_normals(*arrays(mesh))[1]
 
 
+def roughness_of(mesh: Mesh) -> Array:
+    """(V,) float32, for a glossy image."""
+    if mesh.roughness is None or mesh.roughness.shape != (len(mesh.vertices),):
+        raise SceneError("Gloss needs a roughness for each of the mesh's vertices.")
+    return np.require(mesh.roughness, np.float32, ["C", "W"])
+
+
 def arrays(mesh: Mesh) -> tuple[Array, Array]:
     """Vertices and triangles in the one type that the kernels are compiled for.
 

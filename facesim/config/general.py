@@ -6,7 +6,8 @@ from typing import Annotated
 from msgspec import Meta
 
 MACHINE_KEYS = ("jobs", "cache", "out", "dask")  # they say how and where, and change no number
-IMAGE_KEYS = ("seed", "faces", "lights", "poses", "camera", "renderer")  # all that pixels depend on
+# All that pixels depend on
+IMAGE_KEYS = ("seed", "faces", "lights", "poses", "camera", "renderer", "capture")
 
 
 @dataclass(frozen=True)

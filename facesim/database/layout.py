@@ -45,7 +45,7 @@ class Layout:
         by_scene = file_names(
             ["_".join(map(table.labels(view).__getitem__, unlit)) for view in firsts]
         )
-        scenes = views if images.camera.jitter else tuple(by_scene[number] for number in numbers)
+        scenes = views if images.moves else tuple(by_scene[number] for number in numbers)
         return cls(file_names(images.faces), views, scenes, export.suffix)
 
     @property

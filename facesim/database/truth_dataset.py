@@ -19,8 +19,8 @@ _VECTORS = {"normals": "axis", "albedo": "channel"}
 
 
 def truth_dataset(images: Rendered) -> xr.Dataset:
-    """Only shadows vary over `light`, unless `camera.jitter` moves the head in every image."""
-    faces, stride = len(images.faces), 1 if images.camera.jitter else len(images.lights)
+    """Only shadows vary over `light`, unless the head moves in every image."""
+    faces, stride = len(images.faces), 1 if images.moves else len(images.lights)
     scenes = len(images.views) // stride
     held = faces * images.mask.size * (2 * len(images.views) + 32 * scenes)
     require_room([size_of_rendering(images, held)])
@@ -43,7 +43,7 @@ def truth_dataset(images: Rendered) -> xr.Dataset:
         last = ("landmark", "xy") if name == "landmarks" else ("y", "x", _VECTORS.get(name))
         dims = (
             "face",
-            "view" if name in PER_LIGHT or images.camera.jitter else "scene",
+            "view" if name in PER_LIGHT or images.moves else "scene",
             *filter(None, last),
         )
         variables[name] = xr.Variable(dims, maps[name])

@@ -8,6 +8,8 @@ from math import prod
 
 import numpy as np
 
+from facesim.capture.sensor import Sensor
+from facesim.capture.settings import IDEAL
 from facesim.compute.arrays import Array
 from facesim.io.digest import digest
 from facesim.lights.base import Lights
@@ -54,6 +56,16 @@ class ImageSet(ABC):
     def same_people(self) -> bool:
         """Whether a face's label means one person under every seed."""
         return True
+
+    @property
+    def sensor(self) -> Sensor:
+        """What is added to the images; photographs have been through a real one already."""
+        return Sensor.of(self.camera, IDEAL)
+
+    @property
+    def moves(self) -> bool:
+        """Whether the head is put in a slightly different place in each image."""
+        return False
 
     @property
     def working_bytes(self) -> int:
@@ -109,15 +121,15 @@ class ImageSet(ABC):
 
     def _sensed(self, face: int, views: Array) -> Array:
         images = self.noiseless(face, views)
-        camera = self.camera
-        if not (camera.noise or camera.bits or camera.inverted or camera.retouches):
+        camera, sensor = self.camera, self.sensor
+        if sensor.perfect and not (camera.inverted or camera.retouches):
             return images
         mask = self.mask[..., None] if camera.color else self.mask
         shown = self.coverages(face, views) if camera.retouches else []
         sensed = np.full(images.shape, np.nan, np.float32)
         for k in np.flatnonzero(self.present[face, views]):
             image = camera.retouch(images[k], shown[k]) if shown else images[k]
-            image = camera.sense(image, self.random("noise", face, int(views[k])))
+            image = sensor.record(image, self.random("noise", face, int(views[k])))
             sensed[k] = camera.turned(image * mask)
         return sensed
 

@@ -1,34 +1,43 @@
 """Images of heads, rendered when they are asked for."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
+from facesim.capture.room import real_lamps
+from facesim.capture.sensor import Sensor
+from facesim.capture.settings import IDEAL, Capture
+from facesim.capture.shoot import Shoot, joined
+from facesim.capture.sitter import Movement, postured
+from facesim.capture.skin import with_roughness
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.base import Heads
 from facesim.images.base import ImageSet
 from facesim.images.cache import RenderCache
-from facesim.io.digest import code_digest, digest
+from facesim.io.digest import code_digest, digest, package_digest
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Lighting, Mesh, Renderer
-from facesim.views.camera import EYES, CameraSettings
+from facesim.seeds import stream
+from facesim.views.camera import CameraSettings
 from facesim.views.poses import camera_from_head
 from facesim.views.table import Views
 
 _ENTRY_BYTES = 32 * 2**20  # of consecutive views that are rendered and cached together
+_LEVELS = 1024  # of a blurred or moved coverage, so that whole pixels are exactly 0 or 1
 _SAMPLE_BYTES = 60  # what a renderer keeps of each sub-pixel sample
 
 
 @dataclass(frozen=True, eq=False)
 class Rendered(ImageSet):
     heads: Heads
-    lighting: Lighting
+    lighting: Lighting  # the lamps as they are, which the capture may put off their stated places
     renderer: Renderer
+    capture: Capture = IDEAL
     cache: RenderCache | None = None
     stage: str = ""  # the digest of all that the images depend on, but for the head
 
@@ -40,12 +49,27 @@ class Rendered(ImageSet):
         camera: CameraSettings,
         renderer: Renderer,
         seed: int,
+        capture: Capture = IDEAL,
     ) -> Self:
         if views.lights.lighting is None:
             raise InputError("These lights have no lamps to render with.")
+        capture.effects.require(renderer)
+        lamps = real_lamps(views.lights.lighting, views.lights.labels, capture, seed)
         present = np.broadcast_to(True, (len(heads.labels), len(views)))
         shared = heads.labels, heads.attributes, views, present, camera, camera.mask, seed
-        return cls(*shared, heads, views.lights.lighting, renderer)
+        return cls(*shared, heads, lamps, renderer, capture)
+
+    @cached_property
+    def _shoot(self) -> Shoot:
+        return Shoot(self.camera, self.capture)
+
+    @property
+    def sensor(self) -> Sensor:
+        return Sensor.of(self.camera, self.capture)
+
+    @property
+    def moves(self) -> bool:
+        return self._shoot.moves
 
     @property
     def same_people(self) -> bool:
@@ -55,7 +79,7 @@ class Rendered(ImageSet):
 
     @property
     def working_bytes(self) -> int:
-        return _SAMPLE_BYTES * (self.camera.size * self.camera.samples) ** 2
+        return _SAMPLE_BYTES * (self._shoot.optics.size * self.camera.samples) ** 2
 
     def source_digest(self) -> str | None:
         return self.heads.digest() if self.heads.digest else None
@@ -66,19 +90,29 @@ class Rendered(ImageSet):
         if len(self.faces) * len(self.views) * self.image_bytes > cache.limit:
             return self
         camera = self.camera.optics, self.camera.pivot, self.camera.jitter
-        draws = (self.seed, self.lights.labels) if self.camera.jitter else None
+        draws = (self.seed, self.lights.labels) if self._draws_by_face else None
+        # The sensor comes after the cache, so a sweep of its keys renders once.
+        capture = replace(self.capture, shot_noise=0, read_noise=0, bits=None)
         code = code_digest(
             type(self.renderer), Rendered, *map(type, self.views.dimensions.values())
         )
         states = [(own.labels, own.coordinates) for own in self.views.states.values()]
         scene = camera, self.lighting, self.poses.angles, self.heads.aligned, draws, states
-        return replace(self, cache=cache, stage=digest(renderer_keys, code, *scene))
+        stage = digest(renderer_keys, code, package_digest("facesim.capture"), capture, *scene)
+        return replace(self, cache=cache, stage=stage)
+
+    @property
+    def _draws_by_face(self) -> bool:
+        return self.moves or self.capture.posture > 0
 
     def posed(self, head: Mesh, face: int, view: int) -> Mesh:
         """A face's head as the camera sees it in one of the views."""
         places = self.views.places(view)
         for name, state in self.views.states.items():
             head = state.applied(head, face, places[name])
+        if self.capture.posture:
+            random = stream(self.seed, "posture", self.faces[face])
+            head = postured(head, self.capture.posture, random)
         pose = places["pose"]
         if not self.poses.angles[pose].any():
             return head
@@ -87,38 +121,52 @@ class Rendered(ImageSet):
         return head.transformed(rotation, pivot - rotation @ pivot)
 
     def scenes(self, face: int, views: Array) -> list[tuple[Mesh, Lighting]]:
-        """The scenes whose images, joined in order, are these ascending views of a face."""
-        return self._scenes(self.heads.mesh(face), face, views)
-
-    def _scenes(self, head: Mesh, face: int, views: Array) -> list[tuple[Mesh, Lighting]]:
-        numbers, lights = self.views.scenes(views), self.views.places(views)["light"]
+        """The true scenes of these ascending views of a face: one for each image if it moves."""
         scenes = []
+        for mesh, lighting, own in self._sittings(self.heads.mesh(face), face, views):
+            if not self.moves:
+                scenes.append((mesh, lighting))
+            for k, movement in enumerate(self._movements(face, own)):
+                moved = movement.of_mesh(mesh, self.camera.optics)
+                scenes.append((moved, lighting.take(np.array([k]))))
+        return scenes
+
+    def _sittings(
+        self, head: Mesh, face: int, views: Array
+    ) -> Iterator[tuple[Mesh, Lighting, Array]]:
+        """Each placing of the head among these views, with its lighting and its views."""
+        numbers, lights = self.views.scenes(views), self.views.places(views)["light"]
         for number in np.unique(numbers):
             here = numbers == number
             mesh = self.posed(head, face, views[here][0])
-            if not self.camera.jitter:
-                scenes.append((mesh, self.lighting.take(lights[here])))
-                continue
-            for view, light in zip(views[here], lights[here], strict=True):
-                slipped = _misaligned(mesh, self.camera.jitter, self.random("jitter", face, view))
-                scenes.append((slipped, self.lighting.take(np.array([light]))))
-        return scenes
+            yield mesh, self.lighting.take(lights[here]), views[here]
+
+    def _movements(self, face: int, views: Array) -> list[Movement]:
+        """One for each view, or none if the head keeps still."""
+        if not self.moves:
+            return []
+        sizes = self._shoot.rigid_error, self.capture.warp
+        return [Movement.draw(*sizes, self.random("jitter", face, view)) for view in views]
 
     def coverages(self, face: int, views: Array) -> list[Array]:
-        camera = replace(self.camera.optics, color=False)
+        camera = replace(self._shoot.optics, color=False)
         # A white head in ambient light alone shows its coverage, sooner than truth.py's maps do.
         glow = Lighting(np.array([[0.0, 0, 1]]), np.zeros((1, 3)), np.zeros(1, int), ambient=1.0)
         found: list[Array] = []
-        for mesh, lighting in self.scenes(face, views):
-            [shown] = Native("attached").render(mesh.painted(1), camera, glow)
-            found += [np.round(shown * camera.samples**2) / camera.samples**2] * len(lighting)
+        for mesh, _, own in self._sittings(self.heads.mesh(face), face, views):
+            shown = Native("attached").render(mesh.painted(1), camera, glow)
+            shown = np.round(shown * camera.samples**2) / camera.samples**2
+            if camera.size > self.camera.size:
+                shown = self._shoot.framed(shown.repeat(len(own), 0), self._movements(face, own))
+                shown = np.round(np.minimum(shown, 1) * _LEVELS) / _LEVELS
+            found += list(np.broadcast_to(shown, (len(own), *shown.shape[1:])))
         return found
 
     def noiseless(self, face: int, views: Array) -> Array:
         head = self.heads.mesh(face)
         if self.cache is None:
             return self._render(head, face, views)
-        key = digest(self.stage, head, self.faces[face] if self.camera.jitter else None)
+        key = digest(self.stage, head, self.faces[face] if self._draws_by_face else None)
         step = max(1, _ENTRY_BYTES // self.image_bytes)
         parts = []
         for start in np.unique(views // step) * step:
@@ -126,22 +174,12 @@ class Rendered(ImageSet):
             rows = views[views // step == start // step] - start
             render = partial(self._render, head, face, block)
             parts.append(self.cache.get(f"{key}-{start}", rows, self.image_shape, render))
-        return _joined(parts)
+        return joined(parts)
 
     def _render(self, head: Mesh, face: int, views: Array) -> Array:
-        camera, scenes = self.camera.optics, self._scenes(head, face, views)
-        return _joined([self.renderer.render(mesh, camera, lit) for mesh, lit in scenes])
-
-
-def _joined(parts: list[Array]) -> Array:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _misaligned(mesh: Mesh, error: float, random: np.random.Generator) -> Mesh:
-    """Shifts, turns and scales a head as if each eye had been located with this SD in mm."""
-    true = EYES[:, 0] + 1j * EYES[:, 1]
-    found = true + random.normal(0, error, (2, 2)) @ [1, 1j]
-    gain = (found[1] - found[0]) / (true[1] - true[0])
-    shift = found[0] - gain * true[0]
-    linear = np.array([[gain.real, -gain.imag, 0], [gain.imag, gain.real, 0], [0, 0, abs(gain)]])
-    return mesh.transformed(linear, np.array([shift.real, shift.imag, 0]))
+        parts = []
+        for mesh, lighting, own in self._sittings(head, face, views):
+            mesh = with_roughness(mesh, self.capture) if self.capture.gloss else mesh
+            images = self._shoot.exposed(self.renderer, mesh, lighting)
+            parts.append(self._shoot.framed(images, self._movements(face, own)))
+        return joined(parts)

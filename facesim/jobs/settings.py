@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from facesim.capture.settings import Capture
 from facesim.config.compose import Composer, Config, options_with
 from facesim.config.general import General
 from facesim.config.schema import build, checked, find, parameters
@@ -26,7 +27,7 @@ from facesim.views.poses import PoseSet
 from facesim.views.table import Views
 
 # The groups that photographs bring with them, and the options that stand for "not chosen".
-_RENDERING = {"lights": "harvard", "poses": "frontal", "renderer": "native"}
+_RENDERING = {"lights": "harvard", "poses": "frontal", "renderer": "native", "capture": "ideal"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,7 @@ class Settings:
     poses: PoseSet
     camera: CameraSettings
     renderer: Renderer
+    capture: Capture
     split: Split
     normalizer: Normalizer
     task: Task
@@ -65,7 +67,8 @@ class Settings:
         if hasattr(source, "photographs"):
             return Photographed.of(self._as_asked(source.photographs(self.camera)), seed)
         views = Views.of(self.poses.poses(), self.lights.lights(seed))
-        images = Rendered.of(source.heads(seed), views, self.camera, self.renderer, seed)
+        heads = source.heads(seed)
+        images = Rendered.of(heads, views, self.camera, self.renderer, seed, self.capture)
         return images.cached(self.config["renderer"]) if self.general.cache else images
 
     def _as_asked(self, photographs: Photographs) -> Photographs:
@@ -81,7 +84,17 @@ class Settings:
         return photographs
 
 
-GROUPS = ("faces", "lights", "poses", "camera", "renderer", "split", "normalizer", "task")
+GROUPS = (
+    "faces",
+    "lights",
+    "poses",
+    "camera",
+    "renderer",
+    "capture",
+    "split",
+    "normalizer",
+    "task",
+)
 
 
 def settings_from(overrides: Sequence[str], config_dir: str | None = None) -> Settings:
@@ -154,7 +167,7 @@ def _drop_rendering(config: Config, resolved: Config) -> None:
     for group, default in _RENDERING.items():
         if choices[group] == default and len(config[group]) == 1:
             del choices[group], resolved[group]
-        elif group == "renderer" or config[group].keys() & parameters(Stage).keys():
+        elif group in ("renderer", "capture") or config[group].keys() & parameters(Stage).keys():
             raise InputError(f"faces={choices['faces']} are photographs: {group} cannot be set.")
     if resolved["camera"].get("jitter") or resolved["camera"].get("distance"):
         raise InputError("camera.jitter and camera.distance cannot be set for photographs.")

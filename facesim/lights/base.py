@@ -101,20 +101,25 @@ class Stage:
         lights = self.layout(seed)
         lamps = lights.lighting or Lighting.white(geometry.unit_vectors(lights.angles))
         if self.radius > 0:
-            lamps = _extended(lamps, self.radius, self.radius_samples)
+            lamps = extended(lamps, self.radius, self.radius_samples)
         colors = lamps.colors * self.intensity
         lamps = replace(lamps, colors=colors, distance=self.distance, ambient=self.ambient)
         return replace(lights, lighting=lamps)
 
 
-def _extended(lamps: Lighting, radius: float, samples: int) -> Lighting:
+def extended(lamps: Lighting, radius: float, samples: int) -> Lighting:
     """Spreads each lamp evenly over a disc. A surface that faces it stays as bright."""
     disc = geometry.spiral(samples, radius)
-    azimuth = geometry.angles_of(lamps.directions)[:, 0]
-    right = geometry.unit_vectors(np.stack([azimuth + 90, 0 * azimuth], -1))
-    frames = np.stack([right, np.cross(lamps.directions, right), lamps.directions], 1)
-    return Lighting(
-        (disc @ frames).reshape(-1, 3),
-        np.repeat(lamps.colors / disc[:, 2].sum(), samples, 0),
-        np.repeat(lamps.image, samples),
+    return replace(
+        lamps,
+        directions=(disc @ frames_about(lamps.directions)).reshape(-1, 3),
+        colors=np.repeat(lamps.colors / disc[:, 2].sum(), samples, 0),
+        image=np.repeat(lamps.image, samples),
     )
+
+
+def frames_about(directions: Array) -> Array:
+    """(N, 3, 3): for each unit vector, the ways in which azimuth and elevation grow, and itself."""
+    azimuth = geometry.angles_of(directions)[:, 0]
+    right = geometry.unit_vectors(np.stack([azimuth + 90, 0 * azimuth], -1))
+    return np.stack([right, np.cross(directions, right), directions], 1)

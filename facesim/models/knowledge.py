@@ -60,8 +60,9 @@ def _true_heads(source: Provenance) -> TrueHeads:
     images, camera = source.images, source.images.camera
     if not isinstance(images, Rendered):
         raise CannotTrain("needs the true heads, which photographs lack")
-    if camera.jitter or camera.bits:
-        raise CannotTrain("needs Gaussian noise alone, without camera.jitter or camera.bits")
+    if images.moves or images.sensor.bits or images.sensor.shot_noise:
+        raise CannotTrain("needs Gaussian noise alone, without camera.jitter or camera.bits, or "
+                          "a capture's sway, warp, shot_noise or bits")  # fmt: skip
     shape = (
         len(images.faces),
         len(images.views),
@@ -70,7 +71,8 @@ def _true_heads(source: Provenance) -> TrueHeads:
     if (needed := 4 * np.prod(shape, dtype=float)) > MOST_BYTES:
         raise CannotTrain(f"would hold {needed / 2**30:.1f} GiB, and the limit is "
                           f"{MOST_BYTES // 2**30}: lower camera.size")  # fmt: skip
-    clean, truth = replace(images, camera=replace(camera, noise=0.0)), np.empty(shape, np.float32)
+    quiet = replace(camera, noise=0.0), replace(images.capture, read_noise=0.0)
+    clean, truth = replace(images, camera=quiet[0], capture=quiet[1]), np.empty(shape, np.float32)
 
     def fill(face: int) -> None:
         truth[face] = clean.images(face)[:, images.mask].reshape(shape[1:])
@@ -95,7 +97,7 @@ KNOWLEDGE = _Known(
         "training_landmarks": lambda s: geometry_given.landmarks(s.images, s.faces, s.views),
         "true_shape": lambda s: geometry_given.surfaces(s.images, s.faces, s.views),
         "true_heads": _true_heads,
-        "noise": lambda source: source.images.camera.noise,
+        "noise": lambda source: source.images.sensor.noise,
         "face_class": lambda source: None,  # only declared: the model renders other heads itself
     }
 )

@@ -1,6 +1,6 @@
 """The camera's settings: framing, aperture, manipulations and sensor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -77,8 +77,21 @@ class CameraSettings:
         """(size, size) bool: the pixels that the aperture shows."""
         if self.aperture == "none":
             return np.ones((self.size, self.size), bool)
-        place = (np.arange(self.size) - (self.size - 1) / 2) * self.width / self.size
-        return np.asarray((place / OVAL[0]) ** 2 + (place[:, None] / OVAL[1]) ** 2 <= 1)
+        return self._oval(0)
+
+    def _oval(self, margin: int) -> Array:
+        """The oval in a frame that, like the oval, has grown by this many pixels on each side."""
+        place = np.arange(-margin, self.size + margin) - (self.size - 1) / 2
+        place = place * self.width / self.size
+        across, down = np.add(OVAL, margin * self.width / self.size)
+        return np.asarray((place / across) ** 2 + (place[:, None] / down) ** 2 <= 1)
+
+    def widened(self, margin: int) -> Camera:
+        """`optics` with this many more pixels on each side, of the frame and of the aperture."""
+        size = self.size + 2 * margin
+        aperture = None if self.aperture == "none" else self._oval(margin)
+        width = self.width * size / self.size
+        return replace(self.optics, size=size, width=width, aperture=aperture)
 
     @property
     def optics(self) -> Camera:
@@ -113,13 +126,4 @@ class CameraSettings:
             coverage = (coverage >= 0.5).astype(np.float32)  # a soft rim would be a third tone
         if self.luminance is not None:
             image = matched(image, coverage, self.luminance, self.contrast)
-        return image
-
-    def sense(self, image: Array, random: np.random.Generator) -> Array:
-        """One ideal image as the sensor records it."""
-        if self.noise:
-            image = image + self.noise * random.standard_normal(image.shape, np.float32)
-        if self.bits:
-            levels = 2**self.bits - 1
-            image = np.round(np.clip(image, 0, 1) * levels) / levels
         return image

@@ -4,19 +4,21 @@ import numpy as np
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, kernel
+from facesim.compute.jit import F, Scalar, kernel
 from facesim.renderers.gbuffer import rasterize
-from facesim.renderers.native import contours, shading, shadows
+from facesim.renderers.native import contours, gloss, indirect, shading, shadows
 from facesim.renderers.native.charts import charts_for
-from facesim.renderers.scene import LUMINANCE, Camera, Lighting, Mesh
+from facesim.renderers.scene import LUMINANCE, Camera, Effects, Lighting, Mesh
 from facesim.renderers.surface import arrays, edges_of, refuse_inside
 
 
-def render_series(mesh: Mesh, camera: Camera, lighting: Lighting, cast: bool) -> Array:
+def render_series(
+    mesh: Mesh, camera: Camera, lighting: Lighting, cast: bool, effects: Effects
+) -> Array:
     """(images, 3 or 1, size, size) float32."""
     refuse_inside(mesh, camera, lighting)
     vertices, triangles = arrays(mesh)
-    seen = rasterize(mesh, camera)
+    seen = rasterize(mesh, camera, glossy=effects.gloss > 0)
     parts = camera.samples**2
     albedo, gains = seen.albedo, np.vstack([lighting.colors, np.full(3, lighting.ambient)]) / parts
     if not camera.color and (gains == gains[:, :1]).all():  # white light: one channel will do
@@ -25,6 +27,10 @@ def render_series(mesh: Mesh, camera: Camera, lighting: Lighting, cast: bool) ->
         gains = gains * LUMINANCE
     gains = np.ascontiguousarray(gains, F)
     images = np.empty((len(lighting), 3 if camera.color else 1, camera.size, camera.size), F)
+    # Gloss is kept apart until the end, because it neither scatters nor takes the albedo's colour.
+    sheen = np.zeros_like(images if effects.gloss else images[:0])
+    terms = gloss.facing(seen.origin, seen.normal, seen.roughness, F(camera.inverse_distance))
+    far = not (camera.distance or lighting.distance)
 
     lamps = np.column_stack(
         [lighting.directions, np.full(len(gains) - 1, lighting.inverse_distance)]
@@ -44,6 +50,7 @@ def render_series(mesh: Mesh, camera: Camera, lighting: Lighting, cast: bool) ->
             (seen.origin, seen.normal, albedo, seen.spans, parts),
             (lamps[own].astype(F), gains[own], lighting.image[own].astype(np.int64)),
             (charts.matrices[own], charts.count[own] * cast, charts.camera_may_be_shaded[own]),
+            (terms, F(effects.refractive_index), far, sheen),
             u_cells,
             images,
         )
@@ -51,6 +58,16 @@ def render_series(mesh: Mesh, camera: Camera, lighting: Lighting, cast: bool) ->
     threads.each(render_share, range(shares))
     for image in images if lighting.ambient else ():
         shading.expose(np.ones_like(seen.lift), albedo, gains[-1], seen.spans, parts, image)
+    if effects.bounces or effects.scatter:
+        paint = np.zeros_like(images[0])
+        mix = np.ones(len(albedo)) if len(albedo) == len(paint) else LUMINANCE
+        shading.expose(np.ones_like(seen.lift), albedo, F(mix / parts), seen.spans, parts, paint)
+        if effects.bounces:
+            indirect.add_bounces(images, paint, seen, effects.bounces)
+        if effects.scatter:
+            indirect.scatter(images, paint, effects.scatter * camera.size / camera.width)
+    if effects.gloss:
+        images += sheen
     return images
 
 
@@ -60,6 +77,7 @@ def _render(
     samples: tuple[Array, Array, Array, Array, int],
     lighting: tuple[Array, Array, Array],
     charts: tuple[Array, Array, Array],
+    coat: tuple[Array, Scalar, bool, Array],
     u_cells: int,
     images: Array,
 ) -> None:
@@ -67,6 +85,8 @@ def _render(
     origin, normal, albedo, spans, parts = samples
     lamps, gains, image_of = lighting
     matrices, chart_count, camera_may_be_shaded = charts
+    terms, index, far, sheen = coat
+    white = np.ones((len(albedo), len(terms[0])), F)
     size, room = origin.shape[1], len(edges) + 1
     light, suspects, places = np.empty(size, F), np.empty(size, np.uint32), np.empty((3, size), F)
     facing, turning = np.empty(len(triangles), np.uint32), np.empty((2, room), np.uint32)
@@ -99,3 +119,6 @@ def _render(
             for k in range(len(pixels)):
                 pixels[k] = 0
         shading.expose(light, albedo, gains[lamp], spans, parts, image)
+        if len(sheen):
+            gloss.reflect(lamps[lamp], origin, normal, terms, index, far, light)
+            shading.expose(light, white, gains[lamp], spans, parts, sheen[image_of[lamp]])

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from ctypes.util import find_library
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
-from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
+from facesim.renderers.scene import MATTE, Camera, Effects, Lighting, Mesh, SceneError
 
 if TYPE_CHECKING:
     from facesim.renderers.opengl.passes import Passes
@@ -27,9 +27,14 @@ class Pyrender:
     ] = "cast"
     shadow_map: Annotated[int, Meta(ge=256, le=8192, description="texels along a side")] = 2048
 
-    def render(self, mesh: Mesh, camera: Camera, lighting: Lighting) -> Array:
+    effects: ClassVar[tuple[str, ...]] = ()
+
+    def render(
+        self, mesh: Mesh, camera: Camera, lighting: Lighting, effects: Effects = MATTE
+    ) -> Array:
         from facesim.renderers.surface import refuse_inside
 
+        effects.require(self)
         if lighting.distance and self.shadows == "cast":
             raise SceneError(
                 "renderer=pyrender casts no shadows from near lights (lights.distance): "

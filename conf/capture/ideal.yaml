@@ -1,0 +1,2 @@
+# Exact Lambertian images
+_target_: facesim.capture.settings.Capture

@@ -1,0 +1,20 @@
+# Glossy skin, room light, a real sensor metered on each face, and a sitter who moves
+_target_: facesim.capture.settings.Capture
+gloss: 0.028
+roughness: 0.6
+scatter: 0.7
+fill: 0.07
+fill_focus: 1.5
+fill_azimuth: 30
+bounces: 1
+lamp_gain: 0.12
+lamp_error: 2
+seat_back: 0.12
+metered: 0.45
+blur: 0.4
+shot_noise: 0.007
+read_noise: 0.002
+bits: 8
+posture: 3
+sway: 0.15
+warp: 0.2

@@ -1,0 +1,1 @@
+"""All that lies between an exact Lambertian image and a photograph: skin, room, sensor, sitter."""

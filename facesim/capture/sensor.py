@@ -1,0 +1,40 @@
+"""Noise, clipping and quantisation, for renders and photographs alike."""
+
+from dataclasses import dataclass
+from math import hypot
+from typing import Self
+
+import numpy as np
+
+from facesim.capture.settings import Capture
+from facesim.compute.arrays import Array
+from facesim.views.camera import CameraSettings
+
+
+@dataclass(frozen=True)
+class Sensor:
+    noise: float = 0.0  # SD, at any brightness
+    shot_noise: float = 0.0  # SD at a brightness of 1
+    bits: int | None = None
+
+    @classmethod
+    def of(cls, camera: CameraSettings, capture: Capture) -> Self:
+        """The one sensor that the keys of both groups describe."""
+        noise = hypot(camera.noise, capture.read_noise)
+        return cls(noise, capture.shot_noise, camera.bits or capture.bits)
+
+    @property
+    def perfect(self) -> bool:
+        return not (self.noise or self.shot_noise or self.bits)
+
+    def record(self, image: Array, random: np.random.Generator) -> Array:
+        """One float32 image as the sensor records it."""
+        if self.noise or self.shot_noise:
+            deviation: Array | float = self.noise
+            if self.shot_noise:
+                deviation = np.sqrt(self.noise**2 + self.shot_noise**2 * np.abs(image))
+            image = image + deviation * random.standard_normal(image.shape, np.float32)
+        if self.bits:
+            levels = 2**self.bits - 1
+            image = np.round(np.clip(image, 0, 1) * levels) / levels
+        return image

@@ -1,0 +1,109 @@
+"""From a posed head to the light that reaches the sensor: room, exposure, lens and movement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil, hypot
+
+import numpy as np
+
+from facesim.capture import sitter
+from facesim.capture.room import fill_lamps
+from facesim.capture.settings import Capture
+from facesim.compute.arrays import Array
+from facesim.renderers.scene import LUMINANCE, Camera, Lighting, Mesh, Renderer
+from facesim.views.camera import CameraSettings
+
+_FRONTAL = Lighting.white(np.array([0, 0, 1]))
+_DARKEST = 1e-6  # a face that reflects less is not metered
+
+
+@dataclass(frozen=True, eq=False)
+class Shoot:
+    """A camera and a capture. Images are (n, H, W[, 3]) float32."""
+
+    camera: CameraSettings
+    capture: Capture
+
+    @property
+    def rigid_error(self) -> float:
+        """The SD in mm of each eye's place, from the keys of both groups."""
+        return hypot(self.camera.jitter, self.capture.sway)
+
+    @property
+    def moves(self) -> bool:
+        """Whether each image has a movement of its own."""
+        return bool(self.rigid_error or self.capture.warp)
+
+    @cached_property
+    def optics(self) -> Camera:
+        """What is rendered: the frame, and the margin from which blur and movement bring light."""
+        camera, capture = self.camera, self.capture
+        reach = sitter.reach(self.rigid_error, capture.warp, camera.width)
+        if not (reach := hypot(reach, 3 * capture.blur, 3 * capture.scatter)):
+            return camera.optics
+        return camera.widened(min(ceil(reach * camera.size / camera.width), camera.size // 2) + 2)
+
+    def exposed(self, renderer: Renderer, mesh: Mesh, lighting: Lighting) -> Array:
+        """The images in the widened frame, with the room's light, at the sensor's exposure."""
+        capture, count = self.capture, len(lighting)
+        extras = [fill_lamps(capture)] if capture.fill else []
+        extras += [_FRONTAL] if capture.metered else []
+        series = [lighting]
+        for extra in extras:
+            if series[-1].distance or series[-1].ambient:  # neither applies to room or meter
+                series.append(extra)
+            else:
+                series[-1] = series[-1].then(extra)
+        images = joined([renderer.render(mesh, self.optics, x, capture.effects) for x in series])
+        gain = 2**capture.exposure
+        if capture.metered:
+            gain *= capture.metered / self._level(
+                images[-1] + (images[count] if capture.fill else 0)
+            )
+        if capture.fill:
+            strengths = np.zeros((count, 3), np.float32)
+            np.add.at(strengths, lighting.image, lighting.colors)
+            strengths = strengths if self.camera.color else strengths @ LUMINANCE
+            for image, strength in zip(images, strengths, strict=False):
+                image += strength * images[count]
+        if gain != 1:
+            images *= np.float32(gain)
+        return images[:count]
+
+    def _level(self, image: Array) -> float:
+        """The mean luminance of the head's pixels within the aperture."""
+        shown = self._cropped(image[None])[0][self.camera.mask]
+        shown = shown @ LUMINANCE if self.camera.color else shown
+        lit = shown[shown > _DARKEST]
+        return float(lit.mean(dtype=float)) if lit.size else 1.0
+
+    def framed(self, images: Array, movements: Sequence[sitter.Movement]) -> Array:
+        """Widened images in the camera's own frame, blurred, and each after its movement if any."""
+        camera = self.camera
+        if self.optics.size == camera.size:
+            return images
+        planes = np.moveaxis(images, -1, 1) if images.ndim == 4 else images[:, None]
+        if self.capture.blur:
+            from facesim.compute.imaging import blurred  # late, as it loads numba
+
+            planes = blurred(planes, self.capture.blur * camera.size / camera.width)
+        if movements:
+            moved = np.empty((*planes.shape[:2], camera.size, camera.size), np.float32)
+            optics = replace(self.optics, size=camera.size, width=camera.width)
+            for movement, own, out in zip(movements, planes, moved, strict=True):
+                movement.of_image(np.ascontiguousarray(own), optics, out)
+            planes = moved
+        shown = self._cropped(np.moveaxis(planes, 1, -1)) * camera.mask[..., None].astype(
+            np.float32
+        )
+        return np.ascontiguousarray(shown if images.ndim == 4 else shown[..., 0])
+
+    def _cropped(self, images: Array) -> Array:
+        first = (images.shape[1] - self.camera.size) // 2
+        return images[:, first : first + self.camera.size, first : first + self.camera.size]
+
+
+def joined(parts: list[Array]) -> Array:
+    """Series of images, one after another."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
