@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from facesim.analysis.labels import listed
-from facesim.cube.facts import swept, view_dims
+from facesim.cube.facts import captures, swept, view_dims
 from facesim.tasks.stored import tasks_in
 
 
@@ -23,7 +23,9 @@ def measured_on(cube: xr.Dataset) -> str:
             people = people + cells.any(view).sum(person)
             images = images + cells.sum(person | view)
     each = " in each job" if swept(cube) else ""
-    return f"Measured on {span(people)} people and {span(images)} images{each}."
+    names = listed([f"capture={name}" for name in captures(cube)], "or")
+    made = f", rendered with {names}" if names else ""
+    return f"Measured on {span(people)} people and {span(images)} images{each}{made}."
 
 
 def span(counts: xr.Variable) -> str:

@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
+
+from facesim.capture.settings import IDEAL
 
 _VERSION_1_VIEWS = {
     "pose": ["yaw", "pitch", "roll"],
@@ -50,6 +53,26 @@ def view_dims(cube: xr.Dataset) -> list[str]:
 def pooled_dims(cube: xr.Dataset) -> list[str]:
     """The dimensions that a result is averaged over unless it is asked for by them."""
     return [dim for dim in (*seed_dims(cube), "face", *view_coordinates(cube)) if dim in cube.dims]
+
+
+def captures(cube: xr.Dataset) -> list[str]:
+    """The names of the captures of the jobs that the cube still holds; none for photographs."""
+    jobs = json.loads(cube.attrs.get("jobs", "[]")) or [{"config": config_of(cube), "labels": {}}]
+    held = [
+        job["config"]
+        for job in jobs
+        if all(
+            label in np.ravel(cube.coords.get(dim, label)) for dim, label in job["labels"].items()
+        )
+    ]
+    return list(dict.fromkeys(capture_name(config) for config in held if "renderer" in config))
+
+
+def capture_name(config: Mapping[str, Any]) -> str:
+    """The option that rendered images were made with. Format version 1 had only the ideal one."""
+    name, keys = config.get("choices", {}).get("capture", "ideal"), config.get("capture", {})
+    added = [key for key, off in vars(IDEAL).items() if keys.get(key, off) != off]
+    return f"ideal plus {', '.join(added)}" if name == "ideal" and added else str(name)
 
 
 def same_people(cube: xr.Dataset) -> xr.Variable:

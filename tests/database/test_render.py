@@ -97,15 +97,19 @@ def test_the_background_shows_around_the_head_and_not_in_its_shadows(tmp_path):
 
 @pytest.mark.parametrize("more", [(), ("camera.inverted=true", *TURNED), ("camera.jitter=2",)])
 def test_the_ground_truth_explains_the_images(more):
-    scene = (*TINY, "camera.samples=1", *more)
+    moved = "camera.jitter=2" in more
+    scene = (*TINY, "camera.samples=1", *more, *(["camera.size=128"] if moved else []))
     truth, images = ground_truth(scene, None), facesim.render(*scene)
     towards = xr.DataArray(unit_vectors(np.array([[0, 0], [-50, 20]])), dims=("light", "axis"))
     shading = xr.dot(truth.normals, towards, dim="axis").where(~truth.attached & ~truth.cast, 0)
     rebuilt = xr.dot(truth.albedo, xr.DataArray(LUMINANCE, dims="channel")) * shading
-    assert abs(rebuilt - images).max() < 1e-4
+    if moved:  # the image is resampled, and the truth is of the moved head
+        assert abs(rebuilt - images).mean() < 0.03 * images.mean()
+    else:
+        assert abs(rebuilt - images).max() < 1e-4
     assert truth.cast.any()
     assert (truth.depth.isnull() == (truth.coverage == 0)).all()
-    assert ("light" in truth.depth.dims) == ("camera.jitter=2" in more)
+    assert ("light" in truth.depth.dims) == moved
 
 
 def test_truth_files_hold_the_same_maps_and_the_eyes_are_in_place(tmp_path):
