@@ -24,8 +24,8 @@ def measured_on(cube: xr.Dataset) -> str:
             images = images + cells.sum(person | view)
     each = " in each job" if swept(cube) else ""
     names = listed([f"capture={name}" for name in captures(cube)], "or")
-    made = f", rendered with {names}" if names else ""
-    return f"Measured on {span(people)} people and {span(images)} images{each}{made}."
+    made = f" Rendered with {names}." if names else ""
+    return f"Measured on {span(people)} people and {span(images)} images{each}.{made}"
 
 
 def span(counts: xr.Variable) -> str:

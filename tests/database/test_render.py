@@ -104,7 +104,7 @@ def test_the_ground_truth_explains_the_images(more):
     shading = xr.dot(truth.normals, towards, dim="axis").where(~truth.attached & ~truth.cast, 0)
     rebuilt = xr.dot(truth.albedo, xr.DataArray(LUMINANCE, dims="channel")) * shading
     if moved:  # the image is resampled, and the truth is of the moved head
-        assert abs(rebuilt - images).mean() < 0.03 * images.mean()
+        assert abs(rebuilt - images).mean() < 0.5 * abs(rebuilt - images.roll(x=1)).mean()
     else:
         assert abs(rebuilt - images).max() < 1e-4
     assert truth.cast.any()
