@@ -1,6 +1,7 @@
 """How the MakeHuman morph targets are mixed into a population of heads.
 
-The weights were set by eye, and so that six landmark distances vary as those of real adults do.
+The weights were set by eye, against six distances on ICT-FaceKit's heads, and against the
+proportions of the development half of the London Set (tools/compare_heads.py).
 """
 
 PITCH = 6.0  # degrees that every head is raised by
@@ -8,18 +9,23 @@ SCALE = 1.065, 1.045, 1.05
 
 # Added to every head.
 BIAS = {
-    "eyes/?-eye-height2-incr": 0.22,
+    "eyes/?-eye-height2-incr": 0.1,
+    "eyes/?-eye-height3-incr": 0.15,
     "eyes/?-eye-height1-incr": 0.1,
-    "eyes/?-eye-scale-incr": 0.15,
-    "mouth/mouth-angles-up": 0.42,
-    "mouth/mouth-cupidsbow-incr": 0.3,
-    "mouth/mouth-upperlip-height-decr": 0.15,
-    "chin/chin-bones-decr": 0.3,
-    "nose/nose-scale-vert-decr": 0.05,
-    "mouth/mouth-scale-horiz-incr": 0.3,
+    "eyes/?-eye-scale-incr": 0.28,
+    "mouth/mouth-angles-up": 0.34,
+    "mouth/mouth-cupidsbow-incr": 0.2,
+    "mouth/mouth-upperlip-height-decr": 0.5,
+    "chin/chin-bones-decr": 0.05,
+    "chin/chin-width-incr": 0.1,
+    "cheek/?-cheek-volume-incr": 0.15,
+    "nose/nose-width1-decr": 0.2,
+    "nose/nose-width2-decr": 0.15,
+    "mouth/mouth-scale-horiz-incr": 0.24,
     "mouth/mouth-lowerlip-height-decr": 0.2,
-    "mouth/mouth-trans-up": 0.1,
-    "nose/nose-point-up": 0.28,
+    "mouth/mouth-trans-down": 0.1,
+    "chin/chin-height-incr": 0.24,
+    "nose/nose-point-up": 0.33,
     "nose/nose-scale-depth-incr": 0.1,
     "nose/nose-scale-horiz-incr": 0.15,
     "ears/?-ear-trans-up": 0.4,

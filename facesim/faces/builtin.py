@@ -16,6 +16,7 @@ from facesim.renderers.scene import Mesh
 from facesim.seeds import stream
 
 ASSET = Path(__file__).parent / "data/head.npz"
+_OUTWARD = 1.2  # mm from an eyeball's pole to its pupil, without which the eyes look crossed
 
 
 class BuiltinModel(Painted):
@@ -44,7 +45,8 @@ class BuiltinModel(Painted):
         balls = skin + np.arange(2 * len(self._ball)).reshape(2, -1)
         triangles = np.concatenate([baked["triangles"], *balls[:, ball_triangles]], dtype=np.int32)
         marks = baked["landmarks"]
-        self.template = Template(mean, triangles, marks, tuple(balls), mean[balls[:, 0]])
+        pupils = mean[balls[:, 0]] + [[-_OUTWARD, 0, 0], [_OUTWARD, 0, 0]]
+        self.template = Template(mean, triangles, marks, tuple(balls), pupils)
 
     def person(self, seed: int, face: int) -> Person:
         return Person.draw(stream(seed, "person", face))

@@ -72,15 +72,17 @@ def eye(marks: Marks, side: str) -> dict[str, Layer]:
         "lid rim": step(0.7 - above, 0.6)
         * step(0.8 - below, 0.6)
         * step(0.56 - abs(along - 0.48), 0.04),
-        "lashes": span * upper * step(0.8 * fullness - above, 0.5)
-        + 0.4
-        * span
-        * (0.6 + 0.4 * strands)
-        * step(along - 0.25, 0.25)
-        * bump(below - 0.7, 0.6)
-        * (1 - upper),
-        "long lashes": span * upper * step(1.7 * fullness * strands - above, 0.8),
-        "lid fold": bump(y - fold, 0.55) * step(0.52 - abs(along - 0.56), 0.14),
+        "lashes": span * upper * step(1.0 * fullness - above, 0.7),
+        "long lashes": span * upper * step(2.0 * fullness * strands - above, 1.2),
+        "lower lashes": span
+        * (1 - upper)
+        * strands
+        * step(along - 0.3, 0.35)
+        * bump(below - 1.2, 1.2),
+        "upper lid": upper * bump(np.maximum(above, 0), 4.5) * bump(along - 0.6, 0.62) ** 2,
+        "lower lid": (1 - upper) * bump(below - 1.5, 3.2) * bump(along - 0.6, 0.62) ** 2,
+        "outer corner": bump(along - 1.0, 0.17) * bump(y - outer[1], 3.2),
+        "lid fold": bump(y - fold, 0.8) * step(0.52 - abs(along - 0.56), 0.18),
         "wrinkles": (bump(y - bag, 0.6) + 0.6 * bump(y - bag - 2.4, 0.4)) * bump(along - 0.5, 0.42)
         + 0.7 * np.cos(spokes * 8) ** 8 * bump(along - 1.25, 0.17) * bump(spokes, 0.8),
     }
@@ -105,14 +107,20 @@ def lips(marks: Marks) -> dict[str, Layer]:
         [f"mouth_inner_{lip}{k}" for k in ("_right", "", "_left")] for lip in ("top", "bottom")
     ]
     seam = (outline(*inner[0]) + outline(*inner[1])) / 2
-    within = step(np.minimum(x - right[0], left[0] - x), 1.2)
-    both = within * step(top - y, 1.1) * step(y - bottom - 0.8, 2.0)
+    from_corner = np.minimum(x - right[0], left[0] - x)
+    # The red of the lips narrows and fades before the corners, where only their seam goes on.
+    taper = 0.4 + 0.6 * step(from_corner - 7, 12)
+    top, bottom = seam + taper * (top - seam), seam + taper * (bottom - seam)
+    rough = 0.2 * noise("lip border", patch.shape, (5, 5))
+    both = step(from_corner - 2.5, 4.5) * step(top - y + rough - 0.1, 1.6)
+    both = both * step(y - bottom - 0.8 + rough, 2.6)
     masks = {
         "lips": both,
         "upper lip": both * step(y - seam, 0.5),
-        "inner lip": both * bump(y - seam + 1.5, 3.2) * bump(x, 0.7 * left[0]),
-        "lip lines": both * noise("lip lines", patch.shape, (14, 2)),
-        "lip seam": step(np.minimum(x - right[0], left[0] - x) + 0.3, 1.2) * bump(y - seam, 0.6),
+        "inner lip": both * bump(y - seam + 2, 3.4) * bump(x, 0.6 * left[0]),
+        "lip lines": both * noise("lip lines", patch.shape, (10, 2.5)),
+        "lip seam": step(from_corner + 0.3, 1.5) * bump(y - seam, 0.9),
+        "mouth corners": bump(from_corner - 0.5, 3.2) * bump(y - seam + 0.4, 2.4),
     }
     return {name: patch.layer(mask) for name, mask in masks.items()}
 
@@ -135,7 +143,7 @@ def beard(marks: Marks, x: Array, y: Array) -> Array:
     inside = step(edge - y, 3.5 + 0.09 * side) * step(118 - side, 12) * step(y - chin + 22, 12)
     mouth = step(1.05 - np.hypot(x / corner[0], (y - corner[1]) / (corner[1] - lip)), 0.15)
     bare = 0.7 * bump(side - 16, 9) * bump(y - lip + 5, 7) + 0.3 * step(side - 50, 20)
-    return np.asarray(inside * (1 - mouth) * (1 - bare))
+    return np.asarray(inside * (1 - 0.6 * mouth) * (1 - bare))
 
 
 def regions(marks: Marks) -> dict[str, Layer]:
@@ -155,15 +163,23 @@ def regions(marks: Marks) -> dict[str, Layer]:
     )
     masks = {
         "cheeks": blob(eye + np.array([10, -32]), 22, 18),
-        "nose and ears": blob(marks["nose_tip"], 16, 14)
-        + 0.5 * blob(marks["chin"] + [0, 14], 18, 12)
+        "nose": blob(marks["nose_tip"] + [0, 4], 15, 18),
+        "chin and ears": 0.5 * blob(marks["chin"] + [0, 14], 18, 12)
         + 1.2 * blob(np.array([138, -15]), 16, 32),
-        "eye rings": blob(eye + np.array([0, 2]), 17, 9)
-        + 0.7 * blob(inner + np.array([3, -6]), 9, 6),
-        "around the mouth": blob(corner, 12, 12) + 0.5 * blob(marks["lip_bottom"] - [0, 5], 22, 7),
+        "nose wings": blob(wing + np.array([5, 3]), 4.5, 6) + blob(wing - np.array([5, 0]), 8, 3),
+        "eye rings": blob(eye + np.array([2, -1]), 19, 10)
+        + 0.5 * blob(inner + np.array([3, -7]), 9, 6),
+        "under the brows": blob(inner + np.array([2, 9]), 10, 8)
+        + 0.8 * blob(eye + np.array([10, 9]), 17, 8),
+        "around the mouth": blob(corner, 13, 14)
+        + 0.7 * blob(marks["lip_bottom"] - [0, 5], 22, 7)
+        + 0.7 * blob(marks["lip_top"] + [10, 5], 16, 7),
         "forehead": blob(np.array([0, 55]), 70, 32),
         "cheek folds": bump(abs(x) - fold, 2.2) * bump(y - (wing[1] + corner[1]) / 2 - 2, 14),
+        "tear troughs": bump(y - eye[1] + 6 + 0.55 * (abs(x) - inner[0]), 2.4)
+        * bump(abs(x) - inner[0] - 8, 11),
         "beard": beard(marks, x, y),
+        "moustache": beard(marks, x, y) * bump(x**2, 32**2),
     }
     return {name: Layer.trimmed(mask, 0, 0) for name, mask in masks.items()}
 

@@ -15,11 +15,12 @@ from facesim.seeds import stream
 # How much a unit of each pigment lowers log red, green and blue.
 BLOOD = np.array([0.15, 1.0, 0.85])
 MELANIN = np.array([0.8, 1.0, 1.15])
-STUBBLE = np.array([1.15, 0.92, 0.72])
+STUBBLE = np.array([1.15, 0.95, 0.85])
+THIN_SKIN = np.array([0.95, 1.03, 1.0])  # of the lids, which is darker and a little purple
 
-_HAIR = Ramp({-3: (150, 118, 80), -1.5: (92, 66, 46), 0: (48, 36, 30), 1: (27, 23, 22)})
+_HAIR = Ramp({-3: (122, 98, 72), -1.5: (70, 54, 43), 0: (46, 38, 35), 1: (35, 31, 30)})
 _INTO_CAVITY = np.geomspace([0.9, 0.82, 0.82], [0.16, 0.09, 0.09], chart.RAMP_COLUMNS)
-_GREY_HAIR = np.array([0.25, 0.23, 0.21])
+_GREY_HAIR = np.array([0.2, 0.18, 0.16])
 
 
 class Painter:
@@ -60,11 +61,16 @@ class Painter:
         self._forehead.tint(texture, np.exp(-0.8 * lines * MELANIN))
         for lid in self._lids:
             lid["wrinkles"].tint(texture, np.exp(-1.2 * lines * MELANIN))
-            lid["lid fold"].tint(texture, np.exp(-0.28 * MELANIN))
-            lid["lid rim"].tint(texture, np.exp(-0.35 * BLOOD))
-            length = _within(0.42 - 0.22 * traits.maleness + 0.12 * traits.lashes, 0, 0.9)
+            lid["lid fold"].tint(texture, np.exp(-0.5 * MELANIN))
+            lid["lid rim"].tint(texture, np.exp(-0.25 * BLOOD))
+            shade = exp(0.3 * traits.lid_shade + 0.45 * _within(melanin(traits), 0, 1))
+            lid["upper lid"].tint(texture, np.exp(-0.45 * shade * THIN_SKIN))
+            lid["lower lid"].tint(texture, np.exp(-0.3 * shade * THIN_SKIN))
+            lid["outer corner"].tint(texture, np.exp(-0.35 * shade * THIN_SKIN))
+            length = _within(0.55 - 0.2 * traits.maleness + 0.14 * traits.lashes, 0, 0.9)
+            lid["lower lashes"].cover(texture, 0.4 * hair, 0.65 * length)
             lid["long lashes"].cover(texture, 0.4 * hair, length)
-            lid["lashes"].cover(texture, 0.3 * hair, 0.88)
+            lid["lashes"].cover(texture, 0.5 * hair, 0.8)
         greying = _within(0.12 * (traits.age - 0.3), 0, 0.3)
         colour = np.minimum(hair + greying * (_GREY_HAIR - hair), 0.3 * skin_colour(traits))
         for brow, own in zip(self._brows, detail["hairs"], strict=True):
@@ -76,33 +82,43 @@ class Painter:
     def _skin(self, skin: Array, traits: Traits, detail: dict[str, Array]) -> None:
         dark = _within(melanin(traits), 0, 1)
         blood = (1 - 0.7 * dark) * BLOOD  # melanin hides it
-        beard = _within(0.14 * traits.maleness * exp(0.5 * traits.beard), 0, 0.45)
-        rings = (0.17 + 0.2 * dark + 0.04 * traits.age) * exp(0.3 * traits.eye_rings)
+        male = _within(traits.maleness, 0, 1)
+        beard = male * min(0.13 * exp(0.9 * traits.beard), 0.8)
+        rings = (0.28 + 0.15 * dark + 0.04 * traits.age) * exp(0.35 * traits.eye_rings)
         absorbed = {
-            "cheeks": 0.15 * exp(0.35 * traits.cheeks) * blood - 0.08 * dark * MELANIN,
-            "nose and ears": 0.12 * blood,
-            "eye rings": 0.05 * blood + min(rings, 0.7) * MELANIN,
-            "around the mouth": (0.02 + 0.14 * dark) * MELANIN,
-            "forehead": 0.08 * dark * MELANIN,
-            "cheek folds": _within(0.05 + 0.07 * traits.age, 0, 0.3) * MELANIN,
+            "cheeks": 0.13 * exp(0.5 * traits.cheeks) * blood - (0.04 + 0.16 * dark) * MELANIN,
+            "nose": 0.13 * exp(0.5 * traits.nose_redness) * blood,
+            "chin and ears": 0.12 * blood,
+            "nose wings": 0.12 * blood + 0.14 * MELANIN,
+            "eye rings": min(rings, 0.7) * THIN_SKIN,
+            "under the brows": 0.17 * exp(0.4 * traits.lid_shade) * MELANIN,
+            "around the mouth": (0.04 + 0.26 * dark + 0.06 * traits.mouth_shade) * MELANIN,
+            "forehead": (0.03 + 0.08 * traits.forehead_shade) * MELANIN,
+            "cheek folds": _within(0.08 + 0.07 * traits.age, 0, 0.3) * MELANIN,
+            "tear troughs": (0.1 + 0.04 * traits.age) * exp(0.4 * traits.eye_rings) * THIN_SKIN,
             "beard": beard * STUBBLE,
+            "moustache": beard * min(0.4 * exp(0.6 * traits.moustache), 1) * STUBBLE,
         }
         coarse = np.empty((*COARSE, 3), np.float32)
         coarse[:] = np.tile(skin_colour(traits).astype(np.float32), (COARSE[1], 1))
         for name, region in self._regions.items():
             region.tint(coarse, np.exp(-absorbed[name]))
         uneven = 1 + 0.3 * _within(traits.age, -1, 2)
-        blotch, mottle = np.empty((*COARSE, 1), np.float32), detail["mottle"]
-        pigments = (0.035 * blood, mottle[::-1]), (0.025 * MELANIN, mottle)
-        for small, (pigment, fine) in zip(detail["blotches"], pigments, strict=True):
+        blotch, patch = np.empty((2, *COARSE, 1), np.float32)
+        mottle = detail["mottle"]
+        pigments = (0.03 * blood, mottle[::-1]), (0.035 * MELANIN, mottle)
+        fields = zip(detail["patches"], detail["blotches"], pigments, strict=True)
+        for broad, small, (pigment, fine) in fields:
             enlarge(small[..., None], blotch)
-            field = (blotch[..., 0] + 0.75 * fine) * self._coarse_evenness
+            # Broad differences of colour are much the same on both sides of a face.
+            enlarge((broad + 0.7 * broad[:, ::-1])[..., None], patch)
+            field = (1.3 * patch[..., 0] + blotch[..., 0] + 1.1 * fine) * self._coarse_evenness
             Layer(field, 0, 0).tint(coarse, 1 - uneven * pigment)
         np.clip(coarse, 0.005, 0.8, out=coarse)
         enlarge(coarse, skin)
-        self._grain.tint(skin, np.exp(-(0.032 + 0.004 * traits.maleness) * MELANIN))
+        self._grain.tint(skin, np.exp(-(0.045 + 0.006 * traits.maleness) * MELANIN))
         if beard:
-            self._stubble.tint(skin, np.exp(-0.7 * beard))
+            self._stubble.tint(skin, exp(-min(1.2 * beard, 0.6)))
 
         freckles, moles = detail["spots"]
         strengths = (1 - 0.7 * dark) * self._sunlit * freckles + moles
@@ -111,14 +127,17 @@ class Painter:
 
     def _mouth(self, texture: Array, traits: Traits) -> None:
         lips, dark = self._lips, _within(melanin(traits), 0, 1)
-        blood = 0.35 - 0.2 * dark - 0.04 * traits.maleness - 0.05 * traits.age
-        shade = 0.15 + 0.2 * dark + 0.05 * traits.lip_darkness
-        absorbed = blood * np.exp(0.16 * traits.lip_redness) * np.array([0.1, 1, 0.66]) + shade
-        lips["lips"].tint(texture, np.exp(-np.maximum(absorbed, 0)))
-        lips["upper lip"].tint(texture, 0.92 - 0.14 * dark)
-        lips["inner lip"].tint(texture, 1 + dark * np.array([0.5, 0.25, 0.3]))
-        lips["lip lines"].tint(texture, np.array([0.965, 0.945, 0.945]))
-        lips["lip seam"].tint(texture, np.array([0.4, 0.28, 0.28]))
+        blood = 0.5 - 0.48 * dark - 0.04 * traits.maleness - 0.05 * traits.age
+        blood *= exp(0.18 * traits.lip_redness)
+        shade = 0.26 - 0.06 * dark + 0.08 * traits.lip_darkness
+        # The lips lack the skin's yellow, so they are bluer than it whatever their blood.
+        absorbed = blood * np.array([0.05, 1, 0.75]) + shade - np.array([0, 0, 0.16])
+        lips["lips"].tint(texture, np.exp(-absorbed))
+        lips["upper lip"].tint(texture, 0.95 - 0.1 * dark)
+        lips["inner lip"].tint(texture, 1.02 + dark * np.array([1.2, 0.75, 0.85]))
+        lips["lip lines"].tint(texture, np.array([0.955, 0.935, 0.935]))
+        lips["lip seam"].tint(texture, np.array([0.55, 0.42, 0.42]))
+        lips["mouth corners"].tint(texture, np.exp(-0.45 * MELANIN))
 
 
 def _within(value: float, least: float, most: float) -> float:

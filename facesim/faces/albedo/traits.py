@@ -16,17 +16,19 @@ from facesim.renderers.scene import LUMINANCE
 
 COARSE = SKIN_ROWS // 4, WIDTH // 4  # the grid of the skin's broad colours
 BLOTCHES = SKIN_ROWS // 22, WIDTH // 22
+PATCHES = SKIN_ROWS // 60, WIDTH // 60
 SPOTS, HAIRS = 1500, 520  # places where a spot may be; hairs in a brow
 
 _DETAIL = {
     "mottle": COARSE,
     "blotches": (2, *BLOTCHES),
+    "patches": (2, *PATCHES),
     "hairs": (2, 3, HAIRS),
     "spots": (2, SPOTS),  # the darkness of a freckle, and of a mole; last, as `code` expects
 }
 
 # For each of people.ANCESTRIES, the mean and SD of melanin (0–1), and of hair and iris pigment.
-_MELANIN = np.array([[0.76, 0.34, 0.15], [0.11, 0.08, 0.07]])
+_MELANIN = np.array([[0.72, 0.25, 0.14], [0.14, 0.09, 0.1]])
 _PIGMENT = np.array([[0.8, 0.7, -1.5], [0.3, 0.3, 0.9]])
 
 
@@ -40,9 +42,14 @@ class Traits(NamedTuple):
     yellowness: float
     redness: float
     cheeks: float
+    nose_redness: float
     eye_rings: float
+    lid_shade: float
+    mouth_shade: float
+    forehead_shade: float
     freckles: float
     beard: float
+    moustache: float
     wrinkles: float
     lip_redness: float
     lip_darkness: float
@@ -51,9 +58,12 @@ class Traits(NamedTuple):
     brow_arch: float
     brow_gap: float
     brow_tail: float
+    brow_height: float
+    brow_slant: float
     lashes: float
     iris_hue: float
     iris_ring: float
+    sclera: float
 
 
 def draw(person: Person | None, random: np.random.Generator) -> Traits:
@@ -105,24 +115,25 @@ class Ramp:
 
 _SKIN = Ramp(
     {
-        0.0: (224, 184, 162),
-        0.2: (210, 166, 140),
-        0.4: (192, 146, 116),
-        0.6: (158, 112, 83),
-        0.8: (118, 80, 60),
-        1.0: (82, 57, 46),
+        -0.2: (228, 196, 184),
+        0.0: (218, 183, 168),
+        0.2: (205, 167, 146),
+        0.4: (188, 147, 121),
+        0.6: (157, 118, 93),
+        0.8: (118, 88, 69),
+        1.0: (80, 61, 52),
     }
 )
 
 
 def melanin(traits: Traits) -> float:
-    """From 0 for the lightest skin to 1 for the darkest."""
-    return traits.melanin + float(_MELANIN[0].mean()) + 0.02 * traits.maleness
+    """From about 0 for the lightest skin to 1 for the darkest."""
+    return traits.melanin + float(_MELANIN[0].mean()) + 0.04 * traits.maleness
 
 
 def skin_colour(traits: Traits) -> Array:
-    hue = traits.yellowness * np.array([0, 0.0, -0.04]) - traits.redness * np.array(
-        [0, 0.022, 0.018]
+    hue = traits.yellowness * np.array([0, 0, -0.045]) + traits.redness * np.array(
+        [0.022, -0.01, 0]
     )
     return np.asarray(_SKIN(melanin(traits)) * np.exp(hue))
 

@@ -35,7 +35,7 @@ def seat(cage: Array, guess: Array, rings: Array, near: Array) -> Array:
     `near` are all the points that the eyeball could reach.
     """
     margin = cage[rings[-1]].astype(float)
-    x, y = guess[0], (margin[:, 1].max() + margin[:, 1].min()) / 2 + 0.7
+    x, y = guess[0], (margin[:, 1].max() + margin[:, 1].min()) / 2 + 1.2
     off_axis = (margin[:, 0] - x) ** 2 + (margin[:, 1] - y) ** 2
     central = np.argsort(off_axis)[:10]
     height = np.sqrt(np.maximum((RADIUS + _LID) ** 2 - off_axis[central], 0))
