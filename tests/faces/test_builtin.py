@@ -90,9 +90,8 @@ def test_features_are_painted_at_their_landmarks(index):
     lip = colours((marks["lip_bottom"] + marks["mouth_inner_bottom"]) / 2, 2).mean(0)
     eye = colours(marks["eye_left"], 16) @ LUMINANCE
     assert lip[0] / lip[1] > 1.08 * skin[0] / skin[1]
-    assert (
-        colours(marks["brow_left_2"] - [0, 3, 0], 3) @ LUMINANCE
-    ).mean() < 0.9 * skin @ LUMINANCE
+    brow = colours(marks["brow_left_2"] - [0, 6, 0], 8) @ LUMINANCE
+    assert np.quantile(brow, 0.25) < 0.7 * skin @ LUMINANCE
     assert eye.min() < 0.01 and eye.max() > 0.25  # pupil and sclera
 
 
