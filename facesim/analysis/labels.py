@@ -24,6 +24,11 @@ _TITLES = {
     "else the true angle)",
     "grid_distance": "Azimuth–elevation distance from the nearest trained light (°)",
     "distance": "Angle to the nearest trained light (°)",
+    "separation_bin": "Angle between the two lights (°)",
+    "reference_light": "Reference light",
+    "two_alternative": "Two alternatives (%)",
+    "match_to_sample": "Match to sample (%)",
+    "odd_one_out": "Odd one out (%)",
     "face": "True face",
     "candidate": "Chosen face",
     "top": "Rank",
@@ -53,7 +58,7 @@ def title(name: Any, data: xr.Dataset | xr.DataArray | None = None) -> str:
 
 def phrase(name: Any, data: xr.Dataset | xr.DataArray) -> str:
     """A coordinate's name within a sentence."""
-    words = title(name, data) if name in ("distance_bin", "pose") else str(name)
+    words = title(name, data) if name in ("distance_bin", "separation_bin", "pose") else str(name)
     return words[0].lower() + words[1:]
 
 

@@ -57,8 +57,15 @@ def answered(cube: xr.Dataset, measure: str | None = None) -> xr.Variable:
     """True in the cells that have a trial of a task with this measure, or of any task."""
     tables = [trial_columns(cube, measure)] if measure else tasks_in(cube).values()
     found = (table["correct"].notnull() for table in tables)
-    cells = (own.any({"candidate"} & set(own.dims)) for own in found)
+    cells = (own.any({"candidate", "reference"} & set(own.dims)) for own in found)
     return reduce(lambda first, second: first | second, cells)
+
+
+def is_matching(cube: xr.Dataset) -> bool:
+    """Whether all of the cube's trials are pairs of a reference and a probe."""
+    return "separation_bin" in cube.coords and all(
+        "similarity" in task.variables for task in tasks_in(cube)
+    )
 
 
 def natural_axis(
@@ -75,6 +82,8 @@ def natural_axis(
         used = cells.any([dim for dim in cells.dims if dim not in values.dims])
         return values.values[used.set_dims(values.sizes).values]
 
+    if is_matching(cube):
+        return "separation_bin" if (cube["separation_bin"] > 0).any() else None
     conditions = labels("condition")
     if len(conditions) and all(isinstance(label, str) and label for label in conditions):
         return "condition"

@@ -11,8 +11,10 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.analysis.counts import measured_on
+from facesim.analysis.matching import forced_choices, light_map
 from facesim.analysis.measures import (
     answered,
+    is_matching,
     measured,
     natural_axis,
 )
@@ -22,6 +24,7 @@ from facesim.cube.record import UNFINISHED
 from facesim.tasks.stored import tasks_in
 
 _MOST_ROWS = 40  # a longer table is printed with the models side by side
+_MOST_LIGHTS = 8  # of a printed map
 _WHAT = {"accuracy": "Percent correct", "d_prime": "d′", "auc": "AUC"}
 
 
@@ -62,6 +65,8 @@ class Summary:
         what, views = _WHAT[self.measure], "views" if self._others else "lights"
         if self.cube["azimuth"].isnull().all():
             views = "images"
+        if is_matching(self.cube):
+            return f"{what} on pairs of different views"
         if self.include_trained:
             return f"{what} on the trained {views} (nothing was left untrained)"
         return f"{what} on untrained {views}"
@@ -86,7 +91,25 @@ class Summary:
             }
             tables[self.heading(axis)] = pd.DataFrame(columns if tables else columns | totals)
         tables = tables or {self.title: pd.DataFrame(totals)}
+        if is_matching(self.cube):
+            choices = forced_choices(self.cube).items()
+            tables["Forced choices between the same images"] = pd.DataFrame(
+                {labels.title(name).lower(): self._column(share, name) for name, share in choices}
+            )
         return {title: table[totals["all"] != "-"] for title, table in tables.items()}
+
+    def maps(self) -> dict[str, pd.DataFrame]:
+        """By title, a matching run's reference × probe lights, if they are few enough to print."""
+        cube = self.cube
+        lights = cube.sizes.get("light", 1)
+        fits = 1 < lights <= _MOST_LIGHTS and lights * cube.sizes.get("model", 1) <= _MOST_ROWS
+        if not is_matching(cube) or swept_settings(cube) or not fits:
+            return {}
+        values = light_map(cube, self.measure).transpose(..., "reference_light", "light")
+        table = values.to_series().dropna().unstack("light", sort=False)
+        table = table.reindex(columns=values["light"].values).rename_axis(columns=None)
+        text = table.map(lambda value: labels.number(self.measure, value))
+        return {f"{_WHAT[self.measure]} by reference light (rows) and probe light": text}
 
     def side_by_side(self) -> pd.DataFrame:
         """A sweep's overall results, with a row for each setting and a column for each model."""
@@ -110,7 +133,7 @@ def summary_table(cube: xr.Dataset, study: str = "") -> str:
         blocks.append("Each job's results are in the report.")
     else:
         for summary in summaries(cube):
-            tables = summary.tables()
+            tables = summary.tables() | summary.maps()
             if len(next(iter(tables.values()))) > _MOST_ROWS and swept_settings(cube):
                 tables = {summary.title: summary.side_by_side()}
             blocks += [f"{title}\n{_printed(table)}" for title, table in tables.items()]

@@ -208,14 +208,15 @@ def trials_of(
 ) -> Trials:
     """A row for each cell where `columns["correct"]` is not NaN and every name in `by` is known.
 
-    Faces, views, seeds and candidates are pooled. The groups keep every other dimension, with the
-    coordinates in `kept` (the cube's by default), and gain one for each name in `by`.
+    Faces, views, references, seeds and candidates are pooled. The groups keep every other
+    dimension, with the coordinates in `kept` (the cube's by default), and gain one for each name
+    in `by`.
     """
     by = [by] if isinstance(by, str) else list(by or ())
     counted = columns["correct"].notnull()
     if not include_trained and "trained" not in by:
         counted = counted & ~cube.variables["trained"]
-    pooled = [*pooled_dims(cube), *([] if kept else ["candidate"])]
+    pooled = [*pooled_dims(cube), "reference", *([] if kept else ["candidate"])]
     sizes = {str(dim): size for dim, size in counted.sizes.items() if dim not in pooled}
     codes = {dim: _places(counted, dim) for dim in sizes}
     groups = {name: _groups(named(cube, name)) for name in by if name not in sizes}

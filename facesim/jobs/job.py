@@ -119,7 +119,8 @@ def _labelled(results: xr.Dataset, job: Job, examiner: Examiner) -> xr.Dataset:
         knows=("model", [_knows(model, images) for model in models.values()]),
         failure=("model", [failures.get(label, "") for label in models]),
     )
-    cube = cube.assign_coords(training_coordinates(job.trained, job.condition, images.views))
+    training = training_coordinates(job.trained, job.condition, images.views)
+    cube = cube.assign_coords({k: v for k, v in training.items() if k not in results.coords})
     return cube.assign_attrs(
         store.provenance(record.config),
         digests=json.dumps(record.digests),

@@ -44,6 +44,7 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
         settings.task.size(studied),
     )
     cube = len(images.views) * len(settings.models) * (_CELL_BYTES * kept.cells + 4 * kept.scores)
+    cube *= trained_views if kept.each_trained_view else 1
     probes = count * images.image_bytes
     training = _TRAINING_COPIES * studied * trained_views * images.image_bytes
     working: dict[str, float] = {

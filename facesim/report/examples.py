@@ -29,13 +29,13 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
     single = "job" not in cube.attrs
     # A sweep's report holds every job's pictures, so those are fewer and smaller.
     side, rows = (160, 4) if single else (80, 3)
-    everyone = np.asarray(examiner.trained_views.all(0))
+    everyone = np.asarray(examiner.trained_views.all(0)) & bool(cube["trained"].any())
     columns = _columns(images, everyone)
     grid = [[(face, view) for view in columns] for face in range(min(rows, len(images.faces)))]
     cases = {
         model: _cases(cube.sel(model=model), images, trained, _MISTAKES)
         for model, trained in zip(examiner.models, examiner.trained_views, strict=True)
-        if model in examiner.main.recognizers
+        if model not in examiner.main.failures
     }
     wanted = [shot for own in cases.values() for _, shots in own for shot in shots.values()]
     pixels = _fetched(images, [*wanted, *(shot for row in grid for shot in row)])
@@ -116,7 +116,9 @@ def _cases(
             face = images.faces.index(name)
             views = np.flatnonzero(trained & images.present[face])
             nearest = _apart(images, np.array([mistake.view]), views).argmin()
-            shots[f"{role}\n{name}"] = face, int(views[nearest])
+            reference = mistake.verdict.reference
+            view = views[nearest] if reference is None else np.flatnonzero(trained)[reference]
+            shots[f"{role}\n{name}"] = face, int(view)
         place = _name(images, mistake.view).replace("\n", ", ")
         cases.append((f"{place}: {mistake.verdict.words}", shots))
     return cases

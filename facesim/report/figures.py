@@ -11,7 +11,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from facesim.analysis import identification
-from facesim.analysis.measures import by_light, chance, measured
+from facesim.analysis.matching import light_map
+from facesim.analysis.measures import by_light, chance, is_matching, measured
 from facesim.analysis.plots.curves import curves
 from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
@@ -47,7 +48,7 @@ def figures_of(summary: Summary) -> Iterator[ReportFigure]:
     trained = "_trained" if summary.include_trained else ""
     tail = ("" if summary.measure == "accuracy" else f"_{summary.measure}") + trained
     yield from _curves(summary, tail)
-    yield from _spheres(summary, tail)
+    yield from (_light_maps if is_matching(summary.cube) else _spheres)(summary, tail)
     for rate in summary.measures:
         if rate in _AT_THE_CRITERION:
             axis = next(iter(summary.along), None)
@@ -96,6 +97,17 @@ def _curves(summary: Summary, tail: str) -> Iterator[ReportFigure]:
             yield ReportFigure("sweep", f"sweep_{stem}", {}, draw, caption)
         for place, part in _slices(result, settings, result[measure]):
             yield ReportFigure("curves", stem, place, plot(part, axis), caption)
+
+
+def _light_maps(summary: Summary, tail: str) -> Iterator[ReportFigure]:
+    if summary.cube.sizes.get("light", 1) == 1:
+        return
+    values = light_map(summary.cube, summary.measure)
+    caption = "Each cell is a pair of lights: the first image's down, and the second's across."
+    for place, shown in _slices(values, swept_settings(summary.cube), values):
+        shown = shown.dropna("model", how="all")
+        draw = partial(heatmap, shown, "light", "reference_light")
+        yield ReportFigure("sphere", f"light_map{tail}", place, draw, caption)
 
 
 def _spheres(summary: Summary, tail: str) -> Iterator[ReportFigure]:

@@ -14,7 +14,7 @@ import xarray as xr
 from facesim.analysis import labels
 from facesim.analysis.counts import span
 from facesim.analysis.labels import listed
-from facesim.analysis.measures import answered
+from facesim.analysis.measures import answered, is_matching
 from facesim.analysis.summary import Summary
 from facesim.analysis.trials import draws
 from facesim.cube.facts import same_people, view_dims
@@ -102,7 +102,10 @@ class Methods:
         # Where no model has the split alone, the cube does not tell its lights from the added ones.
         if any(all("also_train" in n for n in c.get("models", {}).values()) for c in self._configs):
             views += " (counting the added lights)"
-        yield f"Training was on {trained} {views}, given by {self._splits()}."
+        if is_matching(self._cube):
+            yield f"The first image of a pair was in any of {self._group('split')}."
+        else:
+            yield f"Training was on {trained} {views}, given by {self._splits()}."
         yield from self._further_training()
         yield f"The task was {self._group('task')}."
         described = []
@@ -174,7 +177,9 @@ class Methods:
                 "(d′) is from the pooled trials, with one yes and one no added, shared between "
                 "targets and distractors in proportion to their numbers."
             )
-        if all(summary.include_trained for summary in summaries):
+        if is_matching(cube):
+            yield "Results leave out pairs in one view, in which the same face is the same picture."
+        elif all(summary.include_trained for summary in summaries):
             yield "Every view was trained, so results are for the training images themselves."
         else:
             yield "Results are for untrained views unless stated, and leave out missing images."

@@ -15,6 +15,7 @@ class ResultSize:
     cells: int
     scores: int  # further float32 numbers
     advice: str = "lower faces.count, or use fewer lights"  # how to keep less
+    each_trained_view: bool = False  # whether it keeps that much for each of the split's views
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Verdict:
     shown: str  # the face in the probe
     studied: dict[str, str]  # the faces to show beside the probe, by their role
     words: str
+    reference: int | None = None  # the trained view, by its place, that the studied faces were in
 
 
 class Task(Protocol):

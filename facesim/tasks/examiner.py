@@ -57,7 +57,7 @@ class Examiner:
         images.flags.writeable = False
         camera = self.images.camera
         normalize = self.normalizer.fit(shared, self.images.mask, camera.width / camera.size)
-        inputs = _Inputs(images, normalize)
+        inputs = Inputs(images, normalize)
         keeps_linear = {"camera": camera.keeps_linear, "normalizer": self.normalizer.keeps_linear}
         recognizers, failures = {}, {}
         for (label, model), allowed in zip(self.models.items(), trained_views, strict=True):
@@ -131,7 +131,7 @@ def _scores(
         present = images.present[list(faces)][:, some]
         if not present.any():
             continue
-        inputs = _Inputs(_load(images, faces, some), trained.normalize)
+        inputs = Inputs(_load(images, faces, some), trained.normalize)
         for index, (label, model) in enumerate(models.items()):
             if label in trained.recognizers:
                 result = trained.recognizers[label].score(inputs.for_model(model))
@@ -153,7 +153,7 @@ def _existing(images: ImageSet, views: Array, face: int) -> Array:
     return own if shown.all() else np.asarray(own[shown])
 
 
-class _Inputs:
+class Inputs:
     """Images normalised once for the models that see grey, and once for any that see colour."""
 
     def __init__(self, images: Array, normalize: Transform) -> None:

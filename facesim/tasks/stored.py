@@ -4,11 +4,12 @@ import xarray as xr
 
 from facesim.tasks.base import Task
 from facesim.tasks.identify import Identify
+from facesim.tasks.match import Match
 from facesim.tasks.old_new import OldNew
 from facesim.tasks.same_different import SameDifferent
 
 # In a sweep over tasks, the last that has results gives the headline measure.
-TASKS: tuple[type[Task], ...] = (Identify, SameDifferent, OldNew)
+TASKS: tuple[type[Task], ...] = (Identify, SameDifferent, OldNew, Match)
 
 
 def tasks_in(cube: xr.Dataset) -> dict[type[Task], dict[str, xr.Variable]]:

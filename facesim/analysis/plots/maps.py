@@ -77,7 +77,8 @@ def heatmap(values: xr.DataArray, x: str, y: str, figure: Figure | None = None) 
     if values[y].dtype.kind not in "fiu":
         y_axis = replace(y_axis, limits=y_axis.limits[::-1])
     size = min(max(26.0 * columns, 60), 560), min(max(15.0 * rows, 90), 900)
-    size = (min(max(10.8 * rows, 108), 230),) * 2 if square else size
+    if square or (rows == columns and rows > 24):
+        size = (min(max(10.8 * rows, 108), 230),) * 2
     scale = measure_axis(values.name, panels.blocks)
     numbered = not square and columns <= 24 and rows <= 60
     decimals = 0 if np.ptp(scale.limits) > 10 else 2

@@ -1,0 +1,139 @@
+"""Matching: do these two images show the same person? Nobody has been studied."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+import xarray as xr
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.errors import InputError
+from facesim.lights import geometry
+from facesim.tasks import choices
+from facesim.tasks.base import ResultSize, Verdict
+from facesim.tasks.evidence import yes_no_trials
+from facesim.tasks.examiner import Examiner
+from facesim.tasks.foils import neighbours, ring
+from facesim.tasks.matcher import Matcher, even_criterion
+from facesim.tasks.same_different import TARGET, SameDifferent
+from facesim.views.table import Views
+
+CHOICES = ("two_alternative", "match_to_sample", "odd_one_out")
+
+
+@dataclass(frozen=True)
+class Match:
+    """The first image is `face` in the view `reference`, which the split chooses.
+
+    The second is in the cell's own view, and `candidate` says whose it is: the same face's, or
+    that of the foil named in `shown`.
+    """
+
+    foils: Annotated[
+        int,
+        Meta(ge=2, le=1000, multiple_of=2, description="other faces that each is paired with"),
+    ] = 4
+    distractors: Annotated[
+        int, Meta(ge=2, le=10_000, description="further faces, which models only learn from")
+    ] = 10
+
+    name: ClassVar[str] = "match"
+    variables: ClassVar[tuple[str, ...]] = ("similarity", *CHOICES)
+    measures: ClassVar[tuple[str, ...]] = SameDifferent.measures
+    answers: ClassVar[tuple[str, ...]] = ("different", "same")
+    fewest_studied = 2
+
+    def size(self, studied: int) -> ResultSize:
+        cells = studied * (1 + min(self.foils, studied - 1))
+        return ResultSize(cells, 0, "choose fewer references with split", each_trained_view=True)
+
+    def evaluate(self, examiner: Examiner) -> xr.Dataset:
+        images, names = examiner.images, np.array(examiner.images.faces)
+        faces = len(names) - self.distractors
+        if len(images.views) < 2:
+            raise InputError("task=match needs two views of a face: use more lights or poses.")
+        if (examiner.trained_views != examiner.trained_views[0]).any():
+            raise InputError("also_train has no meaning in task=match, where nobody is studied.")
+        references = np.flatnonzero(examiner.trained_views[0])
+        matcher = Matcher.of(examiner, range(faces, len(names)))
+        examiner.main = matcher.trained
+        examiner.advance(self.distractors)
+
+        circle = ring(images.attributes, faces)
+        shown = np.column_stack([np.arange(faces), neighbours(circle, self.foils)])
+        see = lru_cache(2 * shown.shape[1])(matcher.see)  # neighbours share most of their foils
+        shape = faces, len(images.views), len(references), len(examiner.models), shown.shape[1]
+        similarity = np.empty(shape, np.float32)
+        for face in circle.tolist():
+            seen = [see(other) for other in shown[face].tolist()]
+            similarity[face] = matcher.similarities(seen[0], references, seen)
+            examiner.advance(2)
+
+        identical = np.arange(len(images.views))[:, None] == references
+        criterion = [
+            even_criterion(own[:, ~identical, 0], own[:, ~identical, 1:])
+            for own in np.moveaxis(similarity, 3, 0)
+        ]
+        dims = "face", "view", "reference", "model"
+        variables: dict[str, Any] = {"similarity": ((*dims, "candidate"), similarity)}
+        variables["criterion"] = "model", np.array(criterion, np.float32)
+        for name, values in zip(CHOICES, _choices(similarity, shown, references), strict=True):
+            variables[name] = dims, np.where(identical[..., None], np.nan, values)
+        labels: dict[str, Any] = {
+            "face": names[:faces],
+            "candidate": [TARGET, *(f"(foil {k})" for k in range(1, shown.shape[1]))],
+            "shown": (("face", "candidate"), names[shown]),
+            "identical": (("view", "reference"), identical),
+        }
+        # The split chose references: no view of these faces was trained, or is near one that was.
+        labels |= dict.fromkeys(("distance", "grid_distance", "distance_bin"), np.nan)
+        labels["trained"] = "view", np.zeros(len(images.views), bool)
+        return xr.Dataset(variables, labels | _coordinates(images.views, references))
+
+    @staticmethod
+    def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
+        """Pairs in one view are left out: the same face is then the same picture."""
+        if not {"similarity", "criterion", "identical"} <= cube.variables.keys():
+            return None
+        return pair_trials(cube, cube.variables["similarity"].where(~cube.variables["identical"]))
+
+    @staticmethod
+    def verdict(cube: xr.Dataset, at: dict[str, int]) -> Verdict:
+        trial = cube.isel(at)
+        first, second = trial["face"].item(), trial["shown"].item()
+        words = "missed" if first == second else "false alarm"
+        return Verdict(second, {"reference": first}, words, at["reference"])
+
+
+def pair_trials(cube: xr.Dataset, similarity: xr.Variable) -> dict[str, xr.Variable]:
+    """The columns of the trial table, for the pairs that have a similarity."""
+    candidate = cube.variables["candidate"]
+    same = xr.Variable(candidate.dims, candidate.values == TARGET)
+    return yes_no_trials(similarity, same, cube.variables["criterion"])
+
+
+def _choices(similarity: Array, shown: Array, references: Array) -> Array:
+    """(3, faces, V, R, M) for the CHOICES. `shown` is (faces, K): each face, then its foils."""
+    found = np.empty((len(CHOICES), *similarity.shape[:-1]), np.float32)
+    for face, own in enumerate(similarity):
+        back = [similarity[foil, ..., (shown[foil] == face).argmax()] for foil in shown[face, 1:]]
+        found[0, face], found[1, face] = choices.two_alternative(own), choices.match_to_sample(own)
+        found[2, face] = choices.odd_one_out(own, np.stack(back, -1), references)
+    return found
+
+
+def _coordinates(views: Views, references: Array) -> dict[str, Any]:
+    """What is known of each reference, and how far its light is from each probe's."""
+    found: dict[str, Any] = {"reference": [views.name(int(view)) for view in references]}
+    for dim, dimension in views.dimensions.items():
+        for name in (dim, *dimension.coordinates):
+            found[f"reference_{name}"] = "reference", views.column(name, references)
+    lights, light = views.lights, views.places()["light"]
+    apart = geometry.great_circle(lights.angles[light], lights.angles[light[references]])
+    steps = np.maximum(np.floor(apart / lights.step + 0.5), 1)  # bin 0 is for the same light
+    same = light[:, None] == light[references]
+    for name, degrees in (("separation", apart), ("separation_bin", steps * lights.step)):
+        found[name] = ("view", "reference"), np.where(same, 0.0, degrees)
+    return found
