@@ -88,8 +88,8 @@ class Accessor:
         """A row for each cell that has a result, with every coordinate as a column."""
         cube = self._cube.drop_dims("candidate", errors="ignore")
         wanted = answered(self._cube)
-        if "identical" in cube.coords:  # task=match has a row for each reference as well
-            wanted = wanted & ~cube.variables["identical"]
+        if "same_view" in cube.coords:  # task=match has a row for each reference as well
+            wanted = wanted & ~cube.variables["same_view"]
         wanted = wanted if include_trained else wanted & ~cube.variables["trained"]
         frame = cube.to_dataframe(wanted.dims).reset_index()
         return frame[wanted.values.ravel()].reset_index(drop=True)

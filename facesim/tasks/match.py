@@ -71,21 +71,21 @@ class Match:
             similarity[face] = matcher.similarities(seen[0], references, seen)
             examiner.advance(2)
 
-        identical = np.arange(len(images.views))[:, None] == references
+        same_view = np.arange(len(images.views))[:, None] == references
         criterion = [
-            even_criterion(own[:, ~identical, 0], own[:, ~identical, 1:])
+            even_criterion(own[:, ~same_view, 0], own[:, ~same_view, 1:])
             for own in np.moveaxis(similarity, 3, 0)
         ]
         dims = "face", "view", "reference", "model"
         variables: dict[str, Any] = {"similarity": ((*dims, "candidate"), similarity)}
         variables["criterion"] = "model", np.array(criterion, np.float32)
         for name, values in zip(CHOICES, _choices(similarity, shown, references), strict=True):
-            variables[name] = dims, np.where(identical[..., None], np.nan, values)
+            variables[name] = dims, np.where(same_view[..., None], np.nan, values)
         labels: dict[str, Any] = {
             "face": names[:faces],
             "candidate": [TARGET, *(f"(foil {k})" for k in range(1, shown.shape[1]))],
             "shown": (("face", "candidate"), names[shown]),
-            "identical": (("view", "reference"), identical),
+            "same_view": (("view", "reference"), same_view),
         }
         # The split chose references: no view of these faces was trained, or is near one that was.
         labels |= dict.fromkeys(("distance", "grid_distance", "distance_bin"), np.nan)
@@ -95,9 +95,9 @@ class Match:
     @staticmethod
     def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
         """Pairs in one view are left out: the same face is then the same picture."""
-        if not {"similarity", "criterion", "identical"} <= cube.variables.keys():
+        if not {"similarity", "criterion", "same_view"} <= cube.variables.keys():
             return None
-        return pair_trials(cube, cube.variables["similarity"].where(~cube.variables["identical"]))
+        return pair_trials(cube, cube.variables["similarity"].where(~cube.variables["same_view"]))
 
     @staticmethod
     def verdict(cube: xr.Dataset, at: dict[str, int]) -> Verdict:

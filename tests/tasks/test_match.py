@@ -46,7 +46,7 @@ def test_correlation_is_that_of_the_two_images(cube):
 
 
 def test_the_auc_is_over_pairs_in_two_views_and_the_criterion_is_even(cube):
-    pairs = cube.sel(model="fisherfaces").similarity.where(~cube.identical).to_series().dropna()
+    pairs = cube.sel(model="fisherfaces").similarity.where(~cube.same_view).to_series().dropna()
     same = pairs.index.get_level_values("candidate") == "(target)"
     found = cube.facesim.detection().sel(model="fisherfaces")
     assert found.auc == pytest.approx(roc_auc_score(same, pairs))
@@ -122,7 +122,7 @@ def test_the_choices_are_those_of_an_observer_who_looks_at_every_trial(cube):
                 for view in set(range(4)) - {reference, probe}
             ]
             found = [own[name].values[face, probe, reference] for name in CHOICES]
-            assert found == pytest.approx([np.mean(wins), all(wins), np.mean(odd)])
+            assert found == pytest.approx([np.mean(wins), min(wins) * 1.0, np.mean(odd)])
 
 
 def test_a_missing_foil_is_no_choice():
