@@ -108,7 +108,7 @@ class Examiner:
             )
             rows, columns = np.nonzero(present[list(faces)][:, views])
             if len(rows):
-                inputs = _Inputs(_load(self.images, faces, views), trained.normalize)
+                inputs = Inputs(_load(self.images, faces, views), trained.normalize)
                 yield first + rows, views[columns], inputs.for_model
 
     def _most_at_once(self, trained: Trained) -> int:

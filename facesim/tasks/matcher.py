@@ -115,7 +115,7 @@ class Matcher:
                     scores = recognizer.score(second.by_model[label])[:, 0]
                     found[second.views, place, labels.index(label), k] = _finite(scores, label)
 
-        threads.each_without_blas_threads(study, places if self.studying else [])
+        threads.each_without_blas_threads(study, places.tolist() if self.studying else [])
         return found
 
 
