@@ -4,6 +4,7 @@ Results keep `model` and the swept dimensions, and pool faces, lights, poses and
 names them. Trained views are left out unless `include_trained` is true. NaN cells never count.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,6 +16,7 @@ from facesim.analysis.intervals import LEVEL, RESAMPLES
 from facesim.analysis.measures import answered, detection, measured
 from facesim.analysis.representation import representation
 from facesim.analysis.trials import By
+from facesim.analysis.verification import RATES, roc, verification
 
 if TYPE_CHECKING:
     from facesim.analysis.plots.methods import Plots
@@ -69,6 +71,20 @@ class Accessor:
         """`hit_rate`, `false_alarm_rate`, `d_prime` and `auc` of a yes/no task."""
         return detection(self._cube, by, include_trained)
 
+    def verification(
+        self, by: By = None, *, far: float | Sequence[float] = RATES, **options: Any
+    ) -> xr.Dataset:
+        """`eer`, `auc`, and `tar` at each false-accept rate `far`, all as proportions.
+
+        Each has an interval, such as `eer_low` to `eer_high`; the options are as for `accuracy`.
+        Where there are too few `impostor_pairs` for a rate, `tar` is NaN and `reason` says so.
+        """
+        return verification(self._cube, by, far, **options)
+
+    def roc(self, by: By = None, *, include_trained: bool = False) -> xr.DataArray:
+        """The whole curve of `tar` over `far`."""
+        return roc(self._cube, by, include_trained)
+
     def efficiency(
         self, ideal: str = "ideal_observer", *, level: float = 0.75, include_trained: bool = False
     ) -> xr.Dataset:
@@ -96,7 +112,7 @@ class Accessor:
 
     @property
     def plot(self) -> "Plots":
-        """Figures: `curves`, `sphere`, `heatmap`, `confusion`, `layers` and others."""
+        """Figures: `curves`, `sphere`, `heatmap`, `confusion`, `roc`, `layers` and others."""
         from facesim.analysis.plots.methods import Plots  # which loads matplotlib
 
         return Plots(self._cube)

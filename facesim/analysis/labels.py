@@ -16,6 +16,8 @@ _TITLES = {
     "false_alarm": "False alarms (%)",
     "false_alarm_rate": "False alarms (%)",
     "d_prime": "Sensitivity (d′)",
+    "eer": "Equal error rate (%)",
+    "tar": "True accepts (%)",
     "auc": "Area under the ROC curve",
     "identity_variance": "Identity (% of variance)",
     "light_variance": "Light (% of variance)",
@@ -88,6 +90,12 @@ def number(measure: str, value: float) -> str:
     return (
         f"{value * factor(measure):.{1 if factor(measure) > 1 else 3 if measure == 'auc' else 2}f}"
     )
+
+
+def with_ends(measure: str, *values: float) -> str:
+    """A value, and its interval in brackets if it has one."""
+    middle, *ends = (number(measure, value) for value in values)
+    return f"{middle} [{', '.join(ends)}]" if ends and "-" not in ends else middle
 
 
 def direction(azimuth: float, elevation: float) -> str:

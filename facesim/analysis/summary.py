@@ -188,7 +188,7 @@ def notes(cube: xr.Dataset) -> list[str]:
             verb, subject = ("were", "each") if len(models) > 1 else ("was", "it")
             lines.append(f"{labels.listed(models)} {verb} not trained{where}: {subject} {reason}.")
     for reason, places in _reasons(cube, "error").items():
-        jobs = f"{len(places)} job{'s' * (len(places) > 1)}"
+        jobs = f"{len(places)} jobs" if len(places) > 1 else "1 job"
         if reason == UNFINISHED:
             lines.append(f"{jobs} did not finish{_where(cube, places)}.")
         else:

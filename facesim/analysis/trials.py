@@ -104,7 +104,7 @@ def _auc(trials: Array, targets: Array, wins: Array, losses: Array, whole: Array
     return np.asarray(np.clip(wins / targets + losses / (trials - targets) - whole / trials, 0, 1))
 
 
-def _pairs_worth(trials: Array, targets: Array, *sums: Array) -> Array:
+def pairs_worth(trials: Array, targets: Array, *sums: Array) -> Array:
     """As many independent trials as would give a share of ½ the variance of an AUC at chance."""
     return 3 * targets * (trials - targets) / np.maximum(trials, 1)
 
@@ -138,7 +138,7 @@ MEASURES = {
         shares=(_HITS, _FALSE_ALARMS),
         scale=_z,
     ),
-    "auc": Measure(_placements, _auc, chance=0.5, shares=(Share(_auc, _pairs_worth),)),
+    "auc": Measure(_placements, _auc, chance=0.5, shares=(Share(_auc, pairs_worth),)),
 }
 
 
@@ -166,12 +166,18 @@ def trial_columns(cube: xr.Dataset, measure: str) -> dict[str, xr.Variable]:
         needed = " or ".join(f"task={task.name}" for task in tasks)
         offer = _offer(next(iter(held)).measures) if held else ""
         raise InputError(f"{measure} needs a cube of {needed}. {offer}".strip())
+    return merged(found)
+
+
+def merged(found: Sequence[dict[str, xr.Variable]]) -> dict[str, xr.Variable]:
+    """The columns of several tasks of a sweep, each of which has trials in its own jobs."""
     columns, *rest = sorted(found, key=lambda own: -own["correct"].ndim)
     for own in rest:
         here = own["correct"].notnull()
         for dim in set(columns["correct"].dims) - set(here.dims):  # a trial must count only once
-            here = here & xr.Variable([dim], np.arange(cube.sizes[dim]) == 0)
-        columns = {name: own[name].where(here, column) for name, column in columns.items()}
+            here = here & (_places(columns["correct"], str(dim)) == 0)
+        shared = [name for name in columns if name in own]
+        columns = {name: own[name].where(here, columns[name]) for name in shared}
     return columns
 
 

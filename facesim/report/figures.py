@@ -54,7 +54,7 @@ def figures_of(summary: Summary) -> Iterator[ReportFigure]:
             axis = next(iter(summary.along), None)
             result = measured(summary.cube, rate, axis, summary.include_trained)
             caption = f"{_AT_THE_CRITERION[rate]}, with {_RANGES}."
-            for place, part in _slices(result, swept_settings(summary.cube), result[rate]):
+            for place, part in slices(result, swept_settings(summary.cube), result[rate]):
                 draw = partial(curves, part, rate, axis)
                 stem = "curves_d_prime" if rate == "d_prime" else rate
                 yield ReportFigure("curves", stem + trained, place, draw, caption)
@@ -95,7 +95,7 @@ def _curves(summary: Summary, tail: str) -> Iterator[ReportFigure]:
         if settings and axis and prod(cube.sizes[dim] for dim in settings) <= _MOST_PANELS:
             draw = plot(_with_results(result, measure, settings), axis)
             yield ReportFigure("sweep", f"sweep_{stem}", {}, draw, caption)
-        for place, part in _slices(result, settings, result[measure]):
+        for place, part in slices(result, settings, result[measure]):
             yield ReportFigure("curves", stem, place, plot(part, axis), caption)
 
 
@@ -120,7 +120,7 @@ def _spheres(summary: Summary, tail: str) -> Iterator[ReportFigure]:
         "lights the image's right. White dots mark the trained lights."
     )
     chosen = [d for d in (*swept(cube), *view_dims(cube)) if d in values.dims and d != "light"]
-    for place, shown in _slices(values, chosen, values):
+    for place, shown in slices(values, chosen, values):
         if shown["azimuth"].variable.where(shown.variable.notnull()).notnull().any():
             marks = trained.isel(place, missing_dims="ignore")
             draw = partial(sphere, *_trained_models(shown, marks))
@@ -132,7 +132,7 @@ def _ranks_and_confusions(summary: Summary, tail: str) -> Iterator[ReportFigure]
     faces = cube["correct"].variable.notnull().any(set(cube["correct"].dims) - {"face"}).sum()
     result = identification.cumulative_match(cube, None, min(_RANKS, int(faces)), **options)
     caption = f"Cumulative match: how often the true face had this rank or better, with {_RANGES}."
-    for place, part in _slices(result, swept_settings(cube), result["accuracy"]):
+    for place, part in slices(result, swept_settings(cube), result["accuracy"]):
         draw = partial(curves, part, "accuracy", "top")
         yield ReportFigure("curves", f"cumulative_match{tail}", place, draw, caption)
     rates = identification.confusion(cube, **options)
@@ -141,7 +141,7 @@ def _ranks_and_confusions(summary: Summary, tail: str) -> Iterator[ReportFigure]
         "views. Right answers lie on the diagonal, and a dark column is a face that draws others' "
         "probes. Ties share their credit."
     )
-    for place, matrix in _slices(rates, swept(cube), rates):
+    for place, matrix in slices(rates, swept(cube), rates):
         known = ~np.isnan(matrix.transpose("model", "face", "candidate").values)
         matrix = matrix.isel(
             model=known.any((1, 2)), face=known.any((0, 2)), candidate=known.any((0, 1))
@@ -156,9 +156,7 @@ def _with_results(result: xr.Dataset, measure: str, dims: list[str]) -> xr.Datas
     return result.isel({dim: known.any(set(known.dims) - {dim}).values for dim in dims})
 
 
-def _slices(
-    result: Result, dims: list[str], values: xr.DataArray
-) -> Iterator[tuple[Place, Result]]:
+def slices(result: Result, dims: list[str], values: xr.DataArray) -> Iterator[tuple[Place, Result]]:
     """The result at each place along `dims` where `values` is not all NaN."""
     filled = values.variable.notnull().any([dim for dim in values.dims if dim not in dims])
     for index in np.argwhere(filled.transpose(*dims).values).tolist():

@@ -98,7 +98,7 @@ class Methods:
 
     def _recognition(self) -> Iterable[str]:
         trained = design(self._cube)["trained"]
-        views = f"view{'s' * (trained != '1')} of each face"
+        views = "view of each face" if trained == "1" else "views of each face"
         # Where no model has the split alone, the cube does not tell its lights from the added ones.
         if any(all("also_train" in n for n in c.get("models", {}).values()) for c in self._configs):
             views += " (counting the added lights)"
@@ -156,8 +156,9 @@ class Methods:
             for label, node in config.get("models", {}).items():
                 extra = node.get("also_train", {})
                 given, drawn = extra.get("directions"), extra.get("random")
-                lights = [f"the lights {_spelt('directions', given)}"] * bool(given)
-                lights += [f"{drawn} more light{'s' * (drawn != 1)} drawn at random"] * bool(drawn)
+                lights = [f"the lights {_spelt('directions', given)}"] if given else []
+                if drawn:
+                    lights.append(f"{drawn} more light{'s' if drawn > 1 else ''} drawn at random")
                 if lights:
                     experiment = config.get("choices", {}).get("experiment")
                     found.setdefault((label, listed(lights)), []).append(experiment)
@@ -193,9 +194,11 @@ class Methods:
         seeds = list(dict.fromkeys(str(config.get("seed", 0)) for config in self._configs))
         units = "faces"
         if len(seeds) > 1 and not same_people(cube).all():
-            units = "(seed, face) pairs" + " where faces were sampled" * bool(
-                same_people(cube).any()
-            )
+            units = "(seed, face) pairs"
+            if same_people(cube).any():
+                units += " where faces were sampled"
+        if any("auc" in summary.measures for summary in summaries):
+            units += " (targets and distractors)"
         if draws(cube).any():
             units += ", and over the draws of training lights"
         yield self._citing(
@@ -233,7 +236,7 @@ class Methods:
                 own, rest = [], list(values)
             if rest and (len(values) > 1 or not phrases or _is_on(values[rest[0]], key in phrases)):
                 if key not in phrases or set(rest) & {"null", "false"}:
-                    own += [f"{key} = {listed(rest, 'or')}"] * (phrases.get(key) != "")
+                    own += [] if phrases.get(key) == "" else [f"{key} = {listed(rest, 'or')}"]
                 else:
                     own.append(phrases[key].format(listed(rest, "or")))
             if text := listed([phrase for phrase in own if phrase], "or"):

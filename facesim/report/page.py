@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,8 @@ from facesim.analysis.summary import Summary, notes, summaries
 from facesim.cube.facts import config_of, swept, swept_settings, view_dims
 from facesim.cube.record import FIGURES, REPORT, JobRecord, folder_name
 from facesim.io.files import atomic, write_text
-from facesim.report.figures import figures_of
+from facesim.report import verification
+from facesim.report.figures import ReportFigure, figures_of
 from facesim.report.methods import Methods, design
 from facesim.report.pictures import PictureSet, joined
 from facesim.report.slots import Place, Slots
@@ -76,7 +78,8 @@ class _Page:
         found = summaries(cube)
         for summary in found:
             self._tables(summary)
-            self._figures(summary)
+            self._figures(figures_of(summary))
+        self._verification(found)
         self._pictures()
         self._study()
         config = config_of(cube)
@@ -114,8 +117,18 @@ class _Page:
                 html = self.parts.table(title, ["model"], table.columns, rows, self.colors)
                 self.slots.add("table", dict(zip(settings, indices, strict=True)), html)
 
-    def _figures(self, summary: Summary) -> None:
-        figures = list(figures_of(summary))
+    def _verification(self, found: list[Summary]) -> None:
+        if found and verification.suits(self.cube):
+            trained = all(summary.include_trained for summary in found)
+            for place, table in verification.tables(self.cube, trained):
+                rows = [([model], cells) for model, *cells in table.itertuples(name=None)]
+                title = verification.TITLE
+                html = self.parts.table(title, ["model"], table.columns, rows, self.colors)
+                self.slots.add("verification", place, html)
+            self._figures(verification.figures(self.cube, trained))
+
+    def _figures(self, planned: Iterable[ReportFigure]) -> None:
+        figures = list(planned)
         counts, seen = Counter(figure.stem for figure in figures), set()
         for figure in figures:
             file = self._file(figure.stem, figure.place)

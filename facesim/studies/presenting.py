@@ -16,22 +16,19 @@ def tabulated(title: str, result: xr.Dataset, measure: str, across: str) -> str:
     if not result[measure].notnull().any():
         return ""
     rows = [str(dim) for dim in result[measure].dims if dim not in (across, "model")]
-    rows += ["model"] * ("model" in result.dims and across != "model")
+    if "model" in result.dims and across != "model":
+        rows.append("model")
     names = [name for name in (measure, "low", "high") if name in result]
     values = result[names].to_dataarray("end").transpose(*rows, across, "end").values
     cells = [
-        [_cell(measure, *ends) for ends in row] for row in values.reshape(-1, *values.shape[-2:])
+        [labels.with_ends(measure, *ends) for ends in row]
+        for row in values.reshape(-1, *values.shape[-2:])
     ]
     texts = {dim: [labels.text(x) for x in result[dim].values] for dim in (*rows, across)}
     index = pd.MultiIndex.from_product([texts[d] for d in rows], names=rows) if rows else [""]
     table = pd.DataFrame(cells, index, texts[across])
     lines = table[(table != "-").any(axis=1)].to_string().splitlines()
     return "\n".join([title, *map(str.rstrip, lines)])
-
-
-def _cell(measure: str, *values: float) -> str:
-    middle, *ends = (labels.number(measure, value) for value in values)
-    return f"{middle} [{', '.join(ends)}]" if ends and "-" not in ends else middle
 
 
 def joined(*tables: str) -> str:

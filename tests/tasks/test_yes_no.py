@@ -6,8 +6,10 @@ import xarray as xr
 
 import facesim
 from facesim.analysis.measures import detection
+from facesim.config.compose import Composer
 from facesim.faces.base import Photographs
 from facesim.images.photographed import Photographed
+from facesim.jobs.plan import plan_of
 from facesim.jobs.settings import settings_from
 from facesim.lights.base import lights_at
 from facesim.models.image.correlation import Correlation
@@ -148,3 +150,10 @@ def test_a_sweep_over_both_tasks_gives_what_each_gives_alone():
     for task in ("same_different", "old_new"):
         alone = detection(facesim.run(*small, f"task={task}"))
         xr.testing.assert_allclose(both.sel(task=task, drop=True), alone)
+
+
+@pytest.mark.parametrize("task", ["same_different", "old_new"])
+def test_over_a_thousand_faces_are_not_taken_for_too_few(task):
+    tiny = "camera.size=8", "models=[correlation]", "lights=mpi"
+    [job] = plan_of([*tiny, f"task={task}", "faces.count=1001"], Composer()).jobs
+    assert job.settings.faces.count == 1001

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from facesim.analysis import labels, style
 from facesim.analysis.plots.panels import (
@@ -52,10 +53,9 @@ def curves(
     x_axis = _number_axis(x, positions) if joined else name_axis(x, places)
     x_axis = replace(x_axis, label=labels.title(x, result))
     y_axis = measure_axis(measure, values.values, 0.03)
-    beside = 42 + 5.2 * max(map(len, keyed)) if keyed else 0
 
     figure, lines = figure or Figure(), {}
-    for axes, block in panels.drawn(figure, x_axis, y_axis, size, most, beside):
+    for axes, block in panels.drawn(figure, x_axis, y_axis, size, most, key_width(keyed)):
         axes.hlines([*y_axis.ticks], *x_axis.limits, color=style.FAINT, lw=0.5, zorder=0)
         if chance is not None:
             axes.axhline(chance * labels.factor(measure), color="#888888", lw=0.7, ls=":")
@@ -72,7 +72,19 @@ def curves(
             [lines[index]] = axes.plot(at, own[0, known], label=style.literal(name), **line)
             for artist in (ranges, lines[index]):
                 style.of_model(artist, name if hue == "model" else None)
-    if keyed and lines:
+    if keyed:
+        add_key(figure, lines, names)
+    return figure
+
+
+def key_width(names: list[str]) -> float:
+    """In points."""
+    return 42 + 5.2 * max(map(len, names)) if any(names) else 0
+
+
+def add_key(figure: Figure, lines: dict[int, Line2D], names: list[str]) -> None:
+    """Names the lines that were drawn, which go by their place among the names."""
+    if lines and any(names):
         shown = sorted(lines)
         figure.legend(
             [lines[index] for index in shown],
@@ -81,7 +93,6 @@ def curves(
             frameon=False,
             fontsize=style.FONT_SIZE,
         )
-    return figure
 
 
 def _number_axis(name: str, places: Array) -> Axis:

@@ -6,11 +6,12 @@ import xarray as xr
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from facesim.analysis import identification
+from facesim.analysis import identification, verification
 from facesim.analysis.measures import by_light, chance, headline, measured, natural_axis
 from facesim.analysis.plots.curves import curves
 from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
+from facesim.analysis.plots.roc import det, roc
 
 
 class _ShownOnce(Figure):
@@ -81,3 +82,11 @@ class Plots:
     def layers(self) -> Figure:
         """Accuracy and any measures of `representation`, with a line through a network's layers."""
         return layers(self._cube, _figure())
+
+    def roc(self, *, hue: str = "model", include_trained: bool = False) -> Figure:
+        """True accepts against false accepts, with a line for each label of `hue`."""
+        return roc(verification.roc(self._cube, hue, include_trained), hue, _figure())
+
+    def det(self, *, hue: str = "model", include_trained: bool = False) -> Figure:
+        """False rejects against false accepts, on normal-deviate axes."""
+        return det(verification.roc(self._cube, hue, include_trained), hue, _figure())
