@@ -141,3 +141,12 @@ def test_split_seed_draws_the_lights_and_keeps_the_faces():
     assert len(np.unique(swept.trained.transpose("split_seed", ...), axis=0)) == 3
     found = swept.facesim.accuracy()
     assert found.accuracy.dims == ("model",) and found.people == 4
+
+
+def test_the_interval_of_an_auc_is_delongs_when_each_person_gives_one_trial():
+    cube = yes_no("old_new", 1, 400, 0, runs=1).isel(model=0, light=[0])
+    targets, strangers = np.split(cube.evidence.values.ravel(), 2)
+    wins = targets[:, None] > strangers
+    variance = sum(wins.mean(axis).var(ddof=1) / 400 for axis in (0, 1))
+    found = cube.facesim.measure("auc")
+    assert found.high - found.low == pytest.approx(2 * 1.96 * variance**0.5, rel=0.02)
