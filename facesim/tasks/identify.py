@@ -10,7 +10,6 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.examiner import Examiner
-from facesim.tasks.features import representation
 
 TIE = "(tie)"  # in `predicted`, when several faces share the best score
 TOLERANCE = 2e-6  # relative; scores this close differ only by float32 rounding
@@ -54,6 +53,8 @@ class Identify:
             parts.append(part)
         cube = xr.concat(parts, "face").assign_coords(face=names)
         if self.representation:
+            from facesim.tasks.features import representation  # which loads numba
+
             cube = cube.assign(representation(examiner, trained))
         return cube.assign_coords(candidate=names) if keep else cube
 
