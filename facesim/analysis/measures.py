@@ -58,7 +58,8 @@ def answered(cube: xr.Dataset, measure: str | None = None) -> xr.Variable:
     tables = [trial_columns(cube, measure)] if measure else tasks_in(cube).values()
     found = (table["correct"].notnull() for table in tables)
     cells = (own.any({"candidate", "reference"} & set(own.dims)) for own in found)
-    return reduce(lambda first, second: first | second, cells)
+    either: xr.Variable = reduce(lambda first, second: first | second, cells)
+    return either
 
 
 def is_matching(cube: xr.Dataset) -> bool:

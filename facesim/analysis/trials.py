@@ -106,7 +106,7 @@ def _auc(trials: Array, targets: Array, wins: Array, losses: Array, whole: Array
 
 def pairs_worth(trials: Array, targets: Array, *sums: Array) -> Array:
     """As many independent trials as would give a share of ½ the variance of an AUC at chance."""
-    return 3 * targets * (trials - targets) / np.maximum(trials, 1)
+    return np.asarray(3 * targets * (trials - targets) / np.maximum(trials, 1))
 
 
 def _of_share(terms: Callable[[pd.DataFrame], Sequence[Any]], share: Share) -> Measure:

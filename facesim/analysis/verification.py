@@ -110,7 +110,7 @@ def verification(
     result = result.assign(measured("eer", "eer").drop_vars("people"))
     tars = [measured("tar", f"tar {index}").drop_vars("people") for index in range(len(rates))]
     result = result.assign(xr.concat(tars, xr.DataArray(rates, dims="far", name="far")))
-    needed = np.ceil(1 / result["far"]).astype(int)
+    needed = result["far"].copy(data=np.ceil(1 / rates).astype(int))
     why = needed.copy(data=[f"needs {count:,} impostor pairs" for count in needed.values])
     reason = why.where(result["impostor_pairs"] < needed, "")
     return result.assign(reason=reason.where(result["genuine_pairs"] > 0, "has no genuine pair"))
@@ -143,7 +143,7 @@ def _pulls(rows: pd.DataFrame, rates: Array) -> pd.DataFrame:
             place = curve.place(far)
             above = evidence > curve.thresholds[place]
             moved = curve.slope(far) * (curve.false[place] - above)  # by the threshold's shift
-            return np.where(genuine, above - curve.true[place], moved)
+            return np.asarray(np.where(genuine, above - curve.true[place], moved))
 
         at = np.searchsorted(-curve.thresholds, -evidence)
         true, false = ((share[at] + share[at + 1]) / 2 for share in (curve.true, curve.false))

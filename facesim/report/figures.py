@@ -104,7 +104,7 @@ def _light_maps(summary: Summary, tail: str) -> Iterator[ReportFigure]:
         return
     values = light_map(summary.cube, summary.measure)
     caption = "Each cell is a pair of lights: the first image's down, and the second's across."
-    for place, shown in _slices(values, swept_settings(summary.cube), values):
+    for place, shown in slices(values, swept_settings(summary.cube), values):
         shown = shown.dropna("model", how="all")
         draw = partial(heatmap, shown, "light", "reference_light")
         yield ReportFigure("sphere", f"light_map{tail}", place, draw, caption)
