@@ -16,7 +16,6 @@ from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.evidence import yes_no_trials
 from facesim.tasks.examiner import Examiner
 from facesim.tasks.foils import neighbours, ring
-from facesim.tasks.matcher import Matcher, even_criterion
 from facesim.tasks.same_different import TARGET, SameDifferent
 from facesim.views.table import Views
 
@@ -50,6 +49,8 @@ class Match:
         return ResultSize(cells, 0, "choose fewer references with split", each_trained_view=True)
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
+        from facesim.tasks.matcher import Matcher, even_criterion  # which loads numba
+
         images, names = examiner.images, np.array(examiner.images.faces)
         faces = len(names) - self.distractors
         if len(images.views) < 2:
