@@ -62,15 +62,18 @@ class Row:
         return value
 
 
-def read_table(path: Path, required: Collection[str]) -> list[Row]:
-    """The non-empty rows of a text or .xlsx table, below the header that has these columns."""
+def read_table(path: Path, required: Collection[str], one_of: Collection[str] = ()) -> list[Row]:
+    """The non-empty rows of a text or .xlsx table, below the header that has these columns.
+
+    The header must also have `one_of` these, if any are given.
+    """
     nearest: set[str] = set()
     tables = []
     for grid in _grids(path):
         for line, cells in enumerate(grid[:_TITLE_ROWS]):
-            header = [_column(cell) for cell in cells]
+            header = [column_name(cell) for cell in cells]
             found = set(required).intersection(header)
-            if len(found) == len(required):
+            if len(found) == len(required) and (not one_of or set(one_of) & set(header)):
                 tables.append(_rows(path, header, grid, line + 1))
                 break
             nearest = max(nearest, found, key=len)
@@ -80,6 +83,7 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
         raise InputError(f"{path} has such a table on {len(tables)} sheets: put them on one.")
     if not tables:
         missing = ", ".join(name for name in required if name not in nearest)
+        missing = missing or " or ".join(dict.fromkeys(one_of))
         raise InputError(f"{path}: no header row has the column {missing}.")
     return tables[0]
 
@@ -114,7 +118,8 @@ def _cell(value: object) -> str:
     return "" if value is None or value != value else str(value).removesuffix(".0")
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that kept a spreadsheet from running it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -151,7 +156,8 @@ def _sheets(path: Path) -> Iterator[_Grid]:
         yield [*rows, [_END]]
 
 
-def _column(title: str) -> str:
+def column_name(title: str) -> str:
+    """A heading as `Row.cells` spells it."""
     return re.sub(r"\s+", "_", _UNIT.sub("", title.lower()))
 
 
@@ -168,7 +174,7 @@ def _rows(path: Path, header: list[str], grid: _Grid, first: int) -> list[Row]:
         if any(cells[len(header) :]):
             raise InputError(f"{place} has more cells than the header. Is a comma unquoted?")
         if any(cells):
-            padded = [*map(_unguarded, cells), *[""] * len(header)]
+            padded = [*map(unguarded, cells), *[""] * len(header)]
             rows.append(Row(place, dict(zip(header, padded, strict=False)), marks))
     if not rows:
         raise InputError(f"{path} has no rows below its header.")
