@@ -11,7 +11,6 @@ from facesim.compute.arrays import Array
 from facesim.cube.facts import view_dims
 from facesim.errors import InputError
 from facesim.lights.geometry import unit_vectors
-from facesim.models.gallery import compared
 from facesim.representations.measures import ERRORS, SHARES, measured_features
 
 
@@ -27,11 +26,16 @@ def representation(data: xr.Dataset, **options: Any) -> xr.Dataset:
         result[end].where((result["people"] > 2) | xr.Variable("measure", np.isin(names, ERRORS)))
         for end in ("low", "high")
     )
+    most = xr.Variable("measure", [1 if name in SHARES else 180 for name in names])
+    result["low"] = result["low"].clip(min=result["value"].clip(max=0))
+    result["high"] = result["high"].clip(max=result["value"].clip(min=most))
     return result.assign_coords(measure=names)
 
 
 def _of_features(data: xr.Dataset) -> xr.Dataset:
     """The variables that a cube would have, over a flat `light` of all the views."""
+    from facesim.models.gallery import compared  # which loads numba
+
     if not len(data) or not all("metric" in own.attrs for own in data.values()):
         raise InputError("This needs facesim.embed's features, or a cube of a run with "
                          "task.representation=true.")  # fmt: skip

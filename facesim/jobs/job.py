@@ -130,8 +130,9 @@ def _labelled(results: xr.Dataset, job: Job, examiner: Examiner) -> xr.Dataset:
 
 
 def _knows(model: Model, images: ImageSet) -> str:
-    idle = "training_poses" if len(images.poses) == 1 else None  # they then tell nothing
-    return ", ".join(name for name in declared(model).knows if name != idle)
+    # With one pose, or upright images, these tell nothing.
+    idle = {"training_poses": len(images.poses) == 1, "orientation": not images.camera.inverted}
+    return ", ".join(name for name in declared(model).knows if not idle.get(name))
 
 
 def _save(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """What a model is, and what it may know."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -21,6 +21,11 @@ class Training:
     camera: CameraSettings  # the framing, which is the same for every face
     seed: int = 0
     given: Mapping[str, Any] = field(default_factory=dict)  # what the model's `knows` names
+
+    def __post_init__(self) -> None:
+        # Which way up the images are is knowledge too, so the camera keeps it from other models.
+        if self.camera.inverted and "orientation" not in self.given:
+            object.__setattr__(self, "camera", replace(self.camera, inverted=False))
 
     @property
     def faces(self) -> int:

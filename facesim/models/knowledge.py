@@ -37,9 +37,13 @@ class TrueHeads:
 
 
 def _stated_lights(source: Provenance) -> Array:
-    """(N, 3) unit vectors towards each training image's light; NaN where none is stated."""
+    """(N, 3) unit vectors towards each training image's light; NaN where none is stated.
+
+    They turn over with an inverted image, so they fit its pixels and do not give its way up away.
+    """
     views = source.images.views
-    return unit_vectors(views.lights.angles[views.places(source.views)["light"]])
+    directions = unit_vectors(views.lights.angles[views.places(source.views)["light"]])
+    return directions * [1, -1, 1] if source.images.camera.inverted else directions
 
 
 def _training_lights(source: Provenance) -> Array:
@@ -98,6 +102,7 @@ KNOWLEDGE = _Known(
         "true_shape": lambda s: geometry_given.surfaces(s.images, s.faces, s.views),
         "true_heads": _true_heads,
         "noise": lambda source: source.images.sensor.noise,
+        "orientation": lambda source: source.images.camera.inverted,
         "face_class": lambda source: None,  # only declared: the model renders other heads itself
     }
 )

@@ -34,6 +34,7 @@ _KNOWS = {
     "true_heads": "the true heads",
     "noise": "the noise's SD",
     "face_class": "other heads",
+    "orientation": "which way up the images were",
 }
 _DISTANCES = {
     "distance": "the true angle",

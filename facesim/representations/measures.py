@@ -6,8 +6,6 @@ import numpy as np
 import xarray as xr
 
 from facesim.compute.arrays import Array
-from facesim.representations.decoding import light_errors
-from facesim.representations.variance import variance_shares
 
 SHARES = ("identity_variance", "light_variance")
 ERRORS = ("light_error", "light_error_by_chance")
@@ -21,6 +19,10 @@ def measured_features(
     Each model gives an (F, V) bool of the images that count, and their (N, D) points in that order.
     `scenes` (V,) is equal for views that differ only in light, whose (V, 3) direction may be NaN.
     """
+    # These load numba, which reading a cube's SHARES and ERRORS does not need.
+    from facesim.representations.decoding import light_errors
+    from facesim.representations.variance import variance_shares
+
     parts = []
     for counted, points in models:
         shares, errors = np.full((2, len(counted)), np.nan), np.full((2, *counted.shape), np.nan)

@@ -120,10 +120,8 @@ def test_the_learnt_search_brings_the_landmarks_home(images):
     assert error(search) < min(2.5, 0.6 * error(replace(search, iterations=0)))  # mm
 
 
-@pytest.mark.parametrize(
-    "model", [FeatureMatching(), Alignment(), LinearCombination(), ActiveAppearance()], ids=repr
-)
-def test_inverting_every_image_changes_nothing(images, model):
+@pytest.mark.parametrize("model", [Alignment(), LinearCombination(), ActiveAppearance()], ids=repr)
+def test_inversion_changes_nothing_for_a_model_that_knows_of_it(images, model):
     inverted = image_set("camera.inverted=true")
     scores = [model.fit(training(x, model)).score(x.images(0)[3:5]) for x in (images, inverted)]
     np.testing.assert_allclose(*scores, atol=0.02)

@@ -81,13 +81,14 @@ def test_it_generalises_from_one_photograph(yale_path):
     assert error.class_prior < error.correlation / 2
 
 
-def test_gain_and_inversion_change_nothing():
+def test_gain_changes_nothing_and_inversion_costs_it():
     scene = *SMALL, "faces.count=3", "models=[class_prior]", "lights=sphere", "lights.count=12"
-    plain, changed = (
-        facesim.run(*scene),
-        facesim.run(*scene, "lights.intensity=4", "camera.inverted=true"),
+    plain, brighter, inverted = (
+        facesim.run(*scene, *key) for key in ([], ["lights.intensity=4"], ["camera.inverted=true"])
     )
-    assert changed.score.values == pytest.approx(plain.score.values, abs=1e-3)
+    assert brighter.score.values == pytest.approx(plain.score.values, abs=1e-3)
+    own = plain.face == plain.candidate
+    assert inverted.score.where(own).mean() < plain.score.where(own).mean() - 0.01
     assert plain.knows.item() == "face_class"
 
 

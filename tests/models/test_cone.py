@@ -99,11 +99,11 @@ def test_known_lights_are_declared():
 
 
 def test_known_lights_turn_over_with_an_inverted_camera():
-    upright = training(FIELDS[:1])
-    camera = replace(CAMERA, inverted=True)
-    inverted = replace(upright, images=upright.images[:, ::-1], camera=camera)
-    up, down = (Cone(known_lights=True).fit(x).shape(0).depth for x in (upright, inverted))
-    np.testing.assert_allclose(down[::-1], up, atol=0.01)
+    scene = "faces.count=2", "camera.size=24", "camera.samples=1", "lights=mpi", "split=random"
+    model = "models=[harmonics]", "models.harmonics.known_lights=true"
+    up, down = (facesim.run(*scene, *model, f"camera.inverted={v}") for v in (False, True))
+    np.testing.assert_allclose(down.score, up.score, atol=0.01)
+    assert down.knows.item() == "training_lights"
 
 
 def test_a_head_that_moved_between_training_images_is_lined_up():

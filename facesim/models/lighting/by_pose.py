@@ -22,7 +22,7 @@ class OnePose(ABC):
 
     @property
     def knows(self) -> tuple[str, ...]:
-        return ("training_poses",) * self.by_pose
+        return ("training_poses",) if self.by_pose else ()
 
     @abstractmethod
     def fit_pose(self, training: Training) -> Recognizer:

@@ -58,7 +58,8 @@ class ClassPrior:
 
     @property
     def knows(self) -> tuple[str, ...]:
-        return ("face_class", "training_poses", *["stated_lights"] * self.known_lights)
+        lights = ("stated_lights",) if self.known_lights else ()
+        return ("face_class", "training_poses", *lights)
 
     def fit(self, training: Training) -> Recognizer:
         frame = WorkingFrame.of(training.camera, training.mask, self.size, self.tile)

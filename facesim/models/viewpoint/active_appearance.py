@@ -40,7 +40,7 @@ class ActiveAppearance:
     modes: Annotated[int, Meta(ge=1, le=200, description="most modes of appearance")] = 30
     iterations: Annotated[int, Meta(ge=0, le=100, description="most steps of the search")] = 10
 
-    knows = ("training_landmarks", "training_poses")
+    knows = ("training_landmarks", "training_poses", "orientation")
 
     def fit(self, training: Training) -> Recognizer:
         search = self.search(training)

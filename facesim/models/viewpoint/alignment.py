@@ -18,7 +18,7 @@ _CHANGES = np.array([*np.cross(np.eye(3)[:, None], np.eye(3)), np.eye(3), *np.ze
 
 @dataclass(frozen=True)
 class Alignment:
-    knows = ("true_shape", "training_poses")
+    knows = ("true_shape", "training_poses", "orientation")
 
     def fit(self, training: Training) -> Recognizer:
         surfaces, camera = training.given["true_shape"], training.camera

@@ -29,7 +29,7 @@ _NEGLIGIBLE = -20.0  # the log of an affinity; denormal numbers would slow the p
 class Features:
     """K corners at one scale. Places that no corner fills have a patch of zeros."""
 
-    places: Array  # (..., K, 2) float32 mm right of and above the upright image's centre
+    places: Array  # (..., K, 2) float32 mm right of and above the image's centre
     patches: Array  # (..., K, pixels) float32 of mean 0 and length 1
 
     @property
@@ -143,7 +143,7 @@ def orthogonal_factor(matrices: Array) -> Array:
 
 
 def _corners(image: Array, most: int, width: float) -> Features:
-    """The strongest of Shi and Tomasi's corners, in an upright image `width` mm across."""
+    """The strongest of Shi and Tomasi's corners, in an image `width` mm across."""
     from scipy.ndimage import maximum_filter
 
     across, down = imaging.sobel(image)

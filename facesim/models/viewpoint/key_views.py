@@ -47,7 +47,7 @@ def pose_groups(poses: Array) -> list[Array]:
 
 
 def resampled(image: Array, camera: CameraSettings, pixel: float) -> Array:
-    """An (H, W) image, upright, with pixels of about this many mm."""
+    """An (H, W) image with pixels of about this many mm; upright if the model knows which way."""
     side = int(np.clip(round(camera.width / pixel), *_SIDES))
     return imaging.resized(camera.turned(image), (side, side), "cubic")
 

@@ -26,7 +26,7 @@ class LinearCombination:
         bool, Meta(description="let x draw on the stored views' y too, and y on their x")
     ] = False
 
-    knows = ("training_landmarks", "training_poses")
+    knows = ("training_landmarks", "training_poses", "orientation")
 
     def fit(self, training: Training) -> Recognizer:
         marks = in_mm(training.given["training_landmarks"], training.camera)

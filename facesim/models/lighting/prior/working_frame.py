@@ -1,4 +1,4 @@
-"""The small, upright, tiled frame in which `class_prior` works."""
+"""The small, tiled frame in which `class_prior` works."""
 
 from dataclasses import dataclass
 
@@ -19,8 +19,7 @@ class WorkingFrame:
     places: Array  # (P,) their flat indices, tile by tile
     slots: Array  # (K, T) the pixels of each tile, among those P; −1 fills a smaller tile
     inner: Array  # (S − 2, S − 2) bool: the pixels whose neighbours are all in the mask
-    down: Array  # (S, H) averages rows, and turns an inverted image upright
-    across: Array  # (S, W) averages columns
+    across: Array  # (S, W) averages columns, or rows
 
     @classmethod
     def of(cls, camera: CameraSettings, mask: Array, size: int, tile: float) -> "WorkingFrame":
@@ -28,8 +27,7 @@ class WorkingFrame:
         edges = np.linspace(0, camera.size, size + 1)[:, None]
         covered = np.clip(edges - np.arange(camera.size), 0, 1)
         across = (np.diff(covered, axis=0) * size / camera.size).astype(np.float32)
-        down = np.ascontiguousarray(camera.turned(across))
-        mask = down @ mask @ across.T > 0.999
+        mask = across @ mask @ across.T > 0.999
         inner = np.asarray(np.lib.stride_tricks.sliding_window_view(mask, (3, 3)).all((2, 3)))
         if not inner.any():
             raise CannotTrain("needs more pixels on the face (camera.size)")
@@ -41,7 +39,7 @@ class WorkingFrame:
         slot = np.arange(counts.max())[:, None]
         slots = np.where(slot < counts, np.cumsum(counts) - counts + slot, -1)
         framing = CameraSettings(size, camera.width, camera.distance, pivot=camera.pivot)
-        return cls(framing, mask, places, slots, inner, down, across)
+        return cls(framing, mask, places, slots, inner, across)
 
     @property
     def pixel_size(self) -> float:
@@ -49,7 +47,7 @@ class WorkingFrame:
 
     def reduced(self, images: Array) -> Array:
         """(n, H, W) → (n, S, S) float32, each of RMS 1 or black, so that gain does not count."""
-        small = np.asarray(self.down @ images @ self.across.T * self.mask, np.float32)
+        small = np.asarray(self.across @ images @ self.across.T * self.mask, np.float32)
         level = np.sqrt((self.rows(small) ** 2).mean(1))
         return np.asarray(small / np.maximum(level, 1e-20)[:, None, None])
 
@@ -75,4 +73,6 @@ class WorkingFrame:
         small = np.zeros((len(tiled), self.mask.size), np.float32)
         small[:, self.places[self.slots]] = tiled
         zoom = self.across.shape[1] / len(self.mask)
-        return np.asarray(self.down.T @ small.reshape(-1, *self.mask.shape) @ self.across * zoom**2)
+        return np.asarray(
+            self.across.T @ small.reshape(-1, *self.mask.shape) @ self.across * zoom**2
+        )

@@ -63,7 +63,7 @@ class Photometric(OnePose):
 
     @property
     def knows(self) -> tuple[str, ...]:
-        return super().knows + ("training_lights",) * self.known_lights
+        return super().knows + (("training_lights",) if self.known_lights else ())
 
     def factorize(self, training: Training) -> list[Factors]:
         """Each face's factors, from its own images alone."""
@@ -77,8 +77,6 @@ class Photometric(OnePose):
     def _factors(self, training: Training, own: Array, images: Array) -> Factors:
         mask = training.mask
         lights = training.given["training_lights"][own] if self.known_lights else None
-        if lights is not None and training.camera.inverted:
-            lights = lights * [1, -1, 1]  # the surface is recovered the way up that it is shown
         if self.mirror:
             images = np.concatenate([images, np.where(mask[:, ::-1], images[..., ::-1], images)])
             lights = None if lights is None else np.concatenate([lights, lights * [-1, 1, 1]])
