@@ -59,11 +59,13 @@ def run(*overrides: str, config_dir: str | None = None) -> "xr.Dataset":
     >>> facesim.run("split=frontal,extreme", "seed=0,1,2").facesim.plot.curves()
     """
     import facesim.analysis.accessor  # noqa: F401
+    from facesim.faces import left_out
     from facesim.jobs.execute import execute
 
     done = execute(_plan(overrides, config_dir), always_write=False)
     for job, cause in done.failures.items():
         warnings.warn(f"The job {job} failed: {cause}", RuntimeWarning, stacklevel=2)
+    left_out.warn(left_out.from_attributes([done.cube.attrs]))
     return done.cube
 
 

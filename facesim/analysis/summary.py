@@ -21,6 +21,7 @@ from facesim.analysis.measures import (
 from facesim.analysis.trials import draws
 from facesim.cube.facts import job_configs, pooled_dims, seed_dims, swept, swept_settings, view_dims
 from facesim.cube.record import UNFINISHED
+from facesim.faces import left_out
 from facesim.tasks.stored import tasks_in
 
 _MOST_ROWS = 40  # a longer table is printed with the models side by side
@@ -158,7 +159,7 @@ def summaries(cube: xr.Dataset) -> list[Summary]:
 
 def notes(cube: xr.Dataset) -> list[str]:
     """Sentences on what was measured on and pooled, and on what is missing and why."""
-    lines = [measured_on(cube)]
+    lines = [measured_on(cube), *left_out.sentences(left_out.from_attributes([cube.attrs]))]
     words = {"seed": "seeds", "split_seed": "values of split.seed"}
     if seeds := [f"{cube.sizes[d]} {words[d]}" for d in seed_dims(cube) if cube.sizes[d] > 1]:
         lines.append(f"Results are pooled over {labels.listed(seeds)}.")

@@ -13,6 +13,7 @@ from facesim.config.overrides import key_of
 from facesim.config.schema import checked
 from facesim.cube.coordinates import label_views
 from facesim.cube.store import OUTPUTS, fresh_folder, provenance
+from facesim.database.movies import MOVIES, require_playable
 from facesim.database.overview import PAGE, SHEET
 from facesim.database.records import record_of
 from facesim.database.settings import Export
@@ -20,6 +21,7 @@ from facesim.database.truth import rendered
 from facesim.database.truth_dataset import truth_dataset
 from facesim.database.writer import write_database
 from facesim.errors import InputError
+from facesim.faces.left_out import sentences, warn
 from facesim.faces.photos.database_format import MANIFEST, UNFINISHED
 from facesim.jobs.settings import Settings, settings_from, settings_of
 from facesim.jobs.size import require_room, size_of_rendering
@@ -35,6 +37,7 @@ def image_array(overrides: Sequence[str], config_dir: str | None) -> xr.DataArra
         require_room([size_of_rendering(images, held)])
         pixels = np.empty((len(images.faces), len(images.views), *images.image_shape), np.float32)
         parallel.fill(pixels, images.images, range(len(pixels)))
+    warn(images.left_out)
     dims = ("face", "view", "y", "x", "channel")[: pixels.ndim]
     array = xr.DataArray(pixels, {"face": list(images.faces)}, dims, name="image")
     return label_views(array, images).assign_attrs(provenance(settings.config))
@@ -73,6 +76,7 @@ def main(arguments: Namespace) -> int:
         if export.maps:
             rendered(images)
         export.backdrop(images.camera.color)  # which may refuse, and should before a folder is made
+        require_playable(images, export)
         out = out_folder(settings.general.out, may_resume=True)
         size = size_of_rendering(images, file_bytes=export.least_file_bytes(images.image_bytes))
         require_room([size], None if out and (out / UNFINISHED).exists() else out or OUTPUTS)
@@ -82,6 +86,8 @@ def main(arguments: Namespace) -> int:
         except (KeyboardInterrupt, OSError):
             print(f"facesim: to resume, repeat the command with out={folder}", file=sys.stderr)
             raise
-    print(written)
+    print(written, *sentences(images.left_out), sep="\n")
     print(f"\nManifest: {folder / MANIFEST}\nSheet:    {folder / SHEET}\nBrowse:   {folder / PAGE}")
+    if export.movie:
+        print(f"Movies:   {folder / MOVIES}")
     return 0

@@ -130,6 +130,8 @@ class Composer:
         config = _resolved(composed)
         if "choices" in config:
             raise InputError("choices is not a key: choose an option with GROUP=OPTION.")
+        if "typed" in config:
+            raise InputError("typed is not a key or a group.")
         if "experiment" in config:
             raise InputError("experiment has no keys: an experiment's file sets top-level ones.")
         own, choices = composed.hydra, composed.hydra.runtime.choices
@@ -139,6 +141,9 @@ class Composer:
             )
         config["choices"] = {g: choices[g] for g in self.groups if g in choices and g != "models"}
         config["models"] = _models(config.get("models") or {}, self.groups["models"], overrides)
+        # A default that was typed is a request too, which a face source may have to refuse.
+        typed = {key_of(own) for own in overrides if not own.startswith("~")}
+        config["typed"] = sorted(key for key in typed if key.partition(".")[0] in IMAGE_KEYS)
         keys = cast(Config, OmegaConf.to_container(own.launcher))
         multirun = own.mode == hydra.types.RunMode.MULTIRUN
         return Composed(config, _params(composed), multirun, choices["hydra/launcher"], keys)

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from facesim.compute.arrays import Array
+from facesim.faces.left_out import as_attributes
 from facesim.images.base import ImageSet
 from facesim.lights import geometry
 from facesim.lights.base import Lights
@@ -33,6 +34,7 @@ def label_views(data: Labelled, images: ImageSet) -> Labelled:
     coordinates |= {name: ("face", np.asarray(v)[faces]) for name, v in images.attributes.items()}
     named = {dim: list(dimension.coordinates) for dim, dimension in views.dimensions.items()}
     data = data.assign_coords(coordinates).assign_attrs(views=json.dumps(named))
+    data = data.assign_attrs(as_attributes(images.left_out))
     return data.squeeze([dim for dim in dims if dim not in views.varied])
 
 

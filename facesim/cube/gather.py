@@ -11,6 +11,7 @@ import xarray as xr
 from facesim.compute.arrays import Array
 from facesim.cube.facts import view_coordinates, view_dims
 from facesim.cube.record import UNFINISHED, Record
+from facesim.faces import left_out
 
 # These describe a job, not a light or a model, so a job lends them to no other.
 _OF_THE_JOB = {"trained", "distance", "grid_distance", "distance_bin", "condition", "failure"}
@@ -136,6 +137,7 @@ def _attributes(
     }
     own = {"config": config, "swept": list(record.jobs[0].labels), "jobs": jobs}
     kept = {key: value for key, value in kept.items() if key != "job"}
+    kept |= left_out.as_attributes(left_out.from_attributes(part.attrs for part in parts))
     return kept | {key: json.dumps(value) for key, value in own.items()}
 
 

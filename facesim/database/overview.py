@@ -56,10 +56,14 @@ def _fitted(name: str, width: int, font: ImageFont.FreeTypeFont) -> str:
     return text
 
 
-def _tile(file: Path) -> Image.Image:
+def eight_bit(file: Path) -> Image.Image:
     codes = read_picture(file)
     codes = (codes >> 8 * (codes.itemsize - 1)).astype(np.uint8)
-    picture = Image.fromarray(codes[..., 0] if codes.shape[-1] == 1 else codes)
+    return Image.fromarray(codes[..., 0] if codes.shape[-1] == 1 else codes)
+
+
+def _tile(file: Path) -> Image.Image:
+    picture = eight_bit(file)
     method = Image.Resampling.BOX if picture.width > _TILE else Image.Resampling.NEAREST
     return picture.resize((_TILE, _TILE), method).convert("RGBA")
 

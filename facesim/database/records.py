@@ -77,6 +77,9 @@ def write_description(
             "libraries": json.loads(made["library_versions"]),
             "config": config,
         },
+        images.keeps_linear,
+        images.camera.inverted,
+        images.left_out,
     )
     text = msgspec.json.format(msgspec.json.encode(description), indent=1).decode()
     write_text(folder / stored.DESCRIPTION, text + "\n")

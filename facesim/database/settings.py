@@ -36,6 +36,19 @@ class Export:
     masks: Annotated[
         int, Meta(ge=0, le=10_000, description="masking stimuli of scrambled face pieces")
     ] = 1
+    movie: Annotated[
+        str | None, Meta(description="what moves in a movie of each face: light, pose, …")
+    ] = None
+    movie_format: Annotated[
+        Literal["png", "gif", "mp4"], Meta(description="png is lossless; mp4 needs the video extra")
+    ] = "png"
+    fps: Annotated[float, Meta(ge=0.1, le=240, description="a movie's frames a second")] = 25.0
+    bounce: Annotated[bool, Meta(description="a movie plays there and back")] = True
+
+    def __post_init__(self) -> None:
+        usual = type(self).movie_format, type(self).fps, type(self).bounce
+        if self.movie is None and (self.movie_format, self.fps, self.bounce) != usual:
+            raise InputError("export.movie_format, fps and bounce need export.movie=light or pose.")
 
     @property
     def curve(self) -> Encoding:

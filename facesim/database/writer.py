@@ -13,15 +13,18 @@ from facesim.compute import parallel, threads
 from facesim.compute.resources import require_disk
 from facesim.cube.record import JobRecord
 from facesim.database import overview, records
+from facesim.database.cues import Cues, cheap_cues
 from facesim.database.develop import Developer
 from facesim.database.face_files import FaceFiles, batches
 from facesim.database.image_files import write_image
 from facesim.database.layout import Layout
 from facesim.database.masks import scrambled
+from facesim.database.movies import write_movies
 from facesim.database.settings import Export
 from facesim.database.workspace import Workspace, claimed
 from facesim.faces.photos.database_format import APERTURE, Pixels
 from facesim.images.base import ImageSet
+from facesim.images.photographed import Photographed
 from facesim.io.files import atomic
 
 Result = TypeVar("Result")
@@ -33,6 +36,7 @@ class Written:
     pixels: Pixels
     peak: float  # the set's brightest linear value, before the exposure
     resumed: int  # faces that an earlier attempt had finished
+    cues: Cues | None
 
     def __str__(self) -> str:
         pixels, encoding = self.pixels, self.pixels.encoding
@@ -41,6 +45,8 @@ class Written:
         text += f"exposure {pixels.exposure:.4g}, {pixels.clipped:,} pixels clipped."
         if pixels.clipped and self.peak * pixels.exposure > 1.001:
             text += f" export.exposure=auto would lower the exposure to {1 / self.peak:.4g}."
+        if self.cues:
+            text += f"\n{self.cues}"
         if self.resumed:
             text += f"\nResumed: {self.resumed:,} faces were already written."
         return text
@@ -52,7 +58,7 @@ def write_database(images: ImageSet, export: Export, job: JobRecord, folder: Pat
     faces = range(len(images.faces))
     with claimed(folder, job) as space:
         exposure = _auto_exposure(images, space) if export.exposure == "auto" else export.exposure
-        developer = Developer(export.bits, export.curve, exposure, background)
+        developer = Developer(export.bits, export.curve, exposure, background, *_held(images))
         files = FaceFiles(images, layout, developer, export.maps)
         waiting = [face for face in faces if not _is_written(files, space, face)]
         for done, face in enumerate(_shown(_write_faces(files, space, waiting), waiting, "Render")):
@@ -66,6 +72,9 @@ def write_database(images: ImageSet, export: Export, job: JobRecord, folder: Pat
         pixels = Pixels(export.bits, export.curve, exposure, background, clipped)
         if export.masks:
             _write_masks(folder / "masks", images, export, developer)
+        if export.movie:
+            write_movies(folder, images, layout, export)
+        cues = cheap_cues(folder, images, layout, export.curve)
         with atomic(folder / APERTURE) as draft:
             write_image(draft, images.mask * np.uint8(255))
         overview.write_sheet(folder, images, layout)
@@ -75,7 +84,18 @@ def write_database(images: ImageSet, export: Export, job: JobRecord, folder: Pat
             folder, images, layout, export.maps, lambda face: space.recall(str(face))["clipped"]
         )
         records.write_description(folder, images, pixels, job.config)
-    return Written(count, pixels, peak, len(faces) - len(waiting))
+    return Written(count, pixels, peak, len(faces) - len(waiting), cues)
+
+
+def _held(images: ImageSet) -> tuple[bool, bool]:
+    """Whether the images may come already clipped at white, and at black."""
+    camera = images.camera
+    if camera.two_tone and not camera.matches:  # its white is meant
+        return False, False
+    is_spectral = {"spectrum", "frequencies"} & set(camera.match)
+    at_black = camera.contrast is not None or (is_spectral and "histogram" not in camera.match)
+    saturates = isinstance(images, Photographed) or images.sensor.bits is not None
+    return camera.matches or saturates, bool(at_black)
 
 
 def _require_room_for_faces(folder: Path, layout: Layout, written: int, faces: int) -> None:

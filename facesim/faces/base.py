@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
+from facesim.faces.left_out import LeftOut
 from facesim.lights.base import Lights
 from facesim.renderers.scene import Mesh
 from facesim.views.camera import CameraSettings
@@ -51,10 +52,12 @@ class Photographs:
     lights: Lights
     present: Array  # (F, P, L) bool
     camera: CameraSettings  # the frame that `read` fills
-    mask: Array  # (size, size) bool: inside the aperture and inside the pictures
+    mask: Array  # (size, size) bool: inside the aperture and the pictures; upright, as `read` is
     read: Callable[[int, int, int], Array]  # (face, pose, light) → linear float32 (size, size[, 3])
     attributes: Mapping[str, Array] = field(default_factory=dict)
     digest: Callable[[], str] | None = None  # as for Heads
+    left_out: LeftOut = field(default_factory=dict)
+    linear: bool = True  # False if the files were thresholded or matched, say
 
 
 class HeadSource(Protocol):

@@ -5,21 +5,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from threading import RLock
 
 import numpy as np
 
 from facesim.capture.sensor import Sensor
 from facesim.capture.settings import IDEAL
 from facesim.compute.arrays import Array
+from facesim.faces.left_out import LeftOut
 from facesim.io.digest import digest
 from facesim.lights.base import Lights
 from facesim.seeds import stream
 from facesim.views.camera import CameraSettings
+from facesim.views.matching import Averages, equated
 from facesim.views.poses import Poses
 from facesim.views.table import Views
 
 HELD_BYTES = 256 * 2**20
 BATCH_BYTES = 64 * 2**20  # of images, or of their scores, that a worker has in memory at once
+_AVERAGED = 32  # faces, whose average `camera.match` gives to all
+_AVERAGING = RLock()  # so that threads wait for one average, and do not each make it
 
 
 class _Held:
@@ -40,7 +45,7 @@ class ImageSet(ABC):
     views: Views
     present: Array  # (F, V) bool
     camera: CameraSettings
-    mask: Array  # (H, W) bool: the pixels that show something
+    mask: Array  # (H, W) bool: the pixels that show something, the way up that they are shown
     seed: int
     _held: _Held = field(default_factory=_Held, init=False, repr=False)
 
@@ -56,6 +61,16 @@ class ImageSet(ABC):
     def same_people(self) -> bool:
         """Whether a face's label means one person under every seed."""
         return True
+
+    @property
+    def keeps_linear(self) -> bool:
+        """Whether an image is the sum of the images of its single lamps."""
+        return self.camera.keeps_linear
+
+    @property
+    def left_out(self) -> LeftOut:
+        """The user's files that are not in the set."""
+        return {}
 
     @property
     def sensor(self) -> Sensor:
@@ -97,7 +112,7 @@ class ImageSet(ABC):
 
     def coverages(self, face: int, views: Array) -> list[Array]:
         """For each view, the (H, W) share of each pixel that shows the face, before inversion."""
-        return [self.mask.astype(np.float32)] * len(views)
+        return [self.camera.turned(self.mask).astype(np.float32)] * len(views)
 
     @abstractmethod
     def source_digest(self) -> str | None:
@@ -124,14 +139,33 @@ class ImageSet(ABC):
         camera, sensor = self.camera, self.sensor
         if sensor.perfect and not (camera.inverted or camera.retouches):
             return images
-        mask = self.mask[..., None] if camera.color else self.mask
+        mask = camera.turned(self.mask[..., None] if camera.color else self.mask)
         shown = self.coverages(face, views) if camera.retouches else []
         sensed = np.full(images.shape, np.nan, np.float32)
         for k in np.flatnonzero(self.present[face, views]):
             image = camera.retouch(images[k], shown[k]) if shown else images[k]
+            if camera.match:
+                with _AVERAGING:
+                    target = self._averages.of(int(views[k]))
+                image = equated(image, shown[k], camera.match, target, camera.luminance)
             image = sensor.record(image, self.random("noise", face, int(views[k])))
             sensed[k] = camera.turned(image * mask)
         return sensed
+
+    @cached_property
+    def _averages(self) -> Averages:
+        """For each view, over the first faces that have it."""
+        camera, taken = self.camera, np.zeros(len(self.views), int)
+        averages, step = Averages(camera.match, camera.match_views), BATCH_BYTES // self.image_bytes
+        for face, present in enumerate(self.present):
+            wanted = np.flatnonzero(present & (taken < _AVERAGED))
+            taken[wanted] += 1
+            for start in range(0, len(wanted), step + 1):
+                views = wanted[start : start + step + 1]
+                images, shown = self.noiseless(face, views), self.coverages(face, views)
+                for view, image, coverage in zip(views.tolist(), images, shown, strict=True):
+                    averages.add(view, camera.retouch(image, coverage), coverage)
+        return averages
 
     def random(self, purpose: str, face: int, view: int) -> np.random.Generator:
         """The stream of one image, which no other face, pose or light in the set affects."""

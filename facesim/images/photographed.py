@@ -7,6 +7,7 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.faces.base import Photographs
+from facesim.faces.left_out import LeftOut
 from facesim.images.base import ImageSet
 from facesim.views.table import Views
 
@@ -19,7 +20,16 @@ class Photographed(ImageSet):
     def of(cls, source: Photographs, seed: int) -> Self:
         present = source.present.reshape(len(source.labels), -1)
         labelled = source.labels, source.attributes, Views.of(source.poses, source.lights)
-        return cls(*labelled, present, source.camera, source.mask, seed, source)
+        mask = source.camera.turned(source.mask).copy()
+        return cls(*labelled, present, source.camera, mask, seed, source)
+
+    @property
+    def keeps_linear(self) -> bool:
+        return self.source.linear and self.camera.keeps_linear
+
+    @property
+    def left_out(self) -> LeftOut:
+        return self.source.left_out
 
     def source_digest(self) -> str | None:
         return self.source.digest() if self.source.digest else None
@@ -29,5 +39,5 @@ class Photographed(ImageSet):
         for image, view in zip(images, views, strict=True):
             if self.present[face, view]:
                 image[...] = self.source.read(face, *map(int, self.views.places(view).values()))
-                image[~self.mask] = 0
+                image[~self.source.mask] = 0
         return images

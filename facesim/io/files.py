@@ -12,6 +12,8 @@ from platformdirs import user_cache_path
 
 from facesim.errors import InputError
 
+_LFS_POINTER = b"version https://git-lfs"
+
 
 def existing(path: str | None, key: str) -> Path:
     """The path that the config key names."""
@@ -21,6 +23,14 @@ def existing(path: str | None, key: str) -> Path:
     if not found.exists():
         raise InputError(f"{key}: {found} does not exist.")
     return found
+
+
+def refuse_pointer(file: Path) -> None:
+    """A clone made without Git LFS has a few lines of text in each large file's place."""
+    with file.open("rb") as stream:
+        if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise InputError(f"{file} is a Git LFS pointer, not the file itself: run "
+                             "`git lfs pull` in its repository.")  # fmt: skip
 
 
 def fresh(path: Path) -> Path:

@@ -15,7 +15,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from facesim.errors import InputError
-from facesim.io.files import atomic
+from facesim.io.files import atomic, refuse_pointer
 
 _BLANK = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
 # Text that a spreadsheet would run as a formula, with any apostrophes that already guard it.
@@ -126,6 +126,7 @@ def unguarded(cell: str) -> str:
 def _grids(path: Path) -> Iterator[_Grid]:
     """Each way to see the file as a grid of cells: one per sheet, or one per separator."""
     try:
+        refuse_pointer(path)
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise InputError(f"{path} is in a format that cannot be read: save it as .xlsx or CSV.")
         if path.suffix.lower() == ".xlsx":

@@ -28,6 +28,7 @@ from facesim.views.table import Views
 
 # The groups that photographs bring with them, and the options that stand for "not chosen".
 _RENDERING = {"lights": "harvard", "poses": "frontal", "renderer": "native", "capture": "ideal"}
+_OPTICS = ("samples", "pivot", "distance", "jitter")  # camera keys for rendering alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ def settings_from(overrides: Sequence[str], config_dir: str | None = None) -> Se
 def settings_of(config: Config, config_dir: str | None = None) -> Settings:
     """Checks a composed config. This imports its `_target_`s, so it is not for stored ones."""
     known = {*GROUPS, "models", "experiment", *General.__dataclass_fields__}
-    if unknown := sorted(map(str, config.keys() - known - {"choices"})):
+    if unknown := sorted(map(str, config.keys() - known - {"choices", "typed"})):
         raise InputError(f"{unknown[0]} is not a key or a group. {suggest(unknown[0], known)}")
     if missing := [group for group in GROUPS if group not in config]:
         raise InputError(f"{missing[0]} cannot be left out: choose one of its options.")
@@ -138,6 +139,8 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
         resolved["models"][label] = filled | ({"also_train": extra} if extra else {})
     if hasattr(parts["faces"], "photographs"):
         _drop_rendering(config, resolved)
+        parts["faces"] = _reframed(parts["faces"], config)
+        _refuse_optics(config, parts["faces"])
         resolved["camera"] |= getattr(parts["faces"], "own_camera", dict)()
     nodes = {group: resolved[group] for group in GROUPS if group in resolved}
     nodes["faces"] = {
@@ -165,9 +168,30 @@ def _drop_rendering(config: Config, resolved: Config) -> None:
     """Refuses settings that photographs would ignore, and keeps unset groups out of the config."""
     choices = resolved["choices"]
     for group, default in _RENDERING.items():
-        if choices[group] == default and len(config[group]) == 1:
+        is_default = choices[group] == default and len(config[group]) == 1
+        if is_default and group not in config.get("typed", ()):
             del choices[group], resolved[group]
         elif group in ("renderer", "capture") or config[group].keys() & parameters(Stage).keys():
             raise InputError(f"faces={choices['faces']} are photographs: {group} cannot be set.")
-    if resolved["camera"].get("jitter") or resolved["camera"].get("distance"):
-        raise InputError("camera.jitter and camera.distance cannot be set for photographs.")
+
+
+def _reframed(faces: Any, config: Config) -> Any:
+    """Choosing a camera replaces the frame that photographs have, as setting its keys does."""
+    if "camera" not in config.get("typed", ()) or not hasattr(faces, "reframe"):
+        return faces
+    return replace(faces, reframe=(*faces.reframe, "width", "aperture"))
+
+
+def _refuse_optics(config: Config, faces: Any) -> None:
+    """These were fixed when the pictures were taken. A database's own values may be repeated."""
+    camera, typed = config["camera"], config.get("typed", ())
+    for key in sorted(camera.keys() & _OPTICS):
+        # A file may spell out the defaults, and camera=head brings a pivot unasked.
+        is_preset = key == "pivot" and config["choices"]["camera"] == "head"
+        if f"camera.{key}" not in typed and (
+            is_preset or camera[key] == getattr(CameraSettings, key)
+        ):
+            continue
+        own = replace(faces, reframe=()).own_camera() if hasattr(faces, "reframe") else {}
+        if key not in own or own[key] != camera[key]:
+            raise InputError(f"camera.{key} cannot be set for photographs.")

@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.lights import geometry
 from facesim.lights.base import MAX_LIGHTS, Lights, Stage, lights_at
@@ -54,4 +55,18 @@ class Listed(Stage):
         # Rounded so that lamps that cancel give (0, 0), not the direction of the rounding error.
         summed = geometry.angles_of(np.round(total[len(single) :], 9) + 0.0)
         labels = [*(geometry.label(*direction) for direction in single), *named]
-        return replace(lights_at(np.concatenate([single, summed]), labels), lighting=lighting)
+        lights = replace(lights_at(np.concatenate([single, summed]), labels), lighting=lighting)
+        return trained_on_single_lamps(lights, np.bincount(lighting.image) > 1)
+
+
+def trained_on_single_lamps(lights: Lights, several: Array) -> Lights:
+    """Keeps the conditions of several lamps, (L,) bool, out of the own split and the subsets.
+
+    Lamps on opposite sides sum to a frontal direction, but their image is not a frontal light's.
+    """
+    if several.all() or not several.any():
+        return lights
+    eccentricity = np.where(several, np.inf, lights.eccentricity)
+    count = min(6, (len(lights) + 1) // 2, int((~several).sum()))
+    frontal = eccentricity <= np.sort(eccentricity)[count - 1]
+    return replace(lights, own_training=frontal, subset=np.where(several, 0, lights.subset))

@@ -59,6 +59,7 @@ class Examiner:
         normalize = self.normalizer.fit(shared, self.images.mask, camera.width / camera.size)
         inputs = Inputs(images, normalize)
         keeps_linear = {"camera": camera.keeps_linear, "normalizer": self.normalizer.keeps_linear}
+        keeps_linear["database"] = self.images.keeps_linear
         recognizers, failures = {}, {}
         for (label, model), allowed in zip(self.models.items(), trained_views, strict=True):
             own = slice(None) if allowed[shown].all() else allowed[shown]

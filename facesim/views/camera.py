@@ -10,7 +10,8 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.renderers.scene import Camera
-from facesim.views.manipulations import matched, two_toned
+from facesim.views.manipulations import matched, negative, two_toned
+from facesim.views.matching import Match
 
 # Where alignment puts the eye centres, image left first, in mm.
 EYES = np.array([[-31.5, 28.0, 0.0], [31.5, 28.0, 0.0]])
@@ -59,6 +60,12 @@ class CameraSettings:
         Annotated[float, Meta(ge=0, le=3)] | None,
         Meta(description="and this RMS contrast, SD / mean; needs luminance"),
     ] = None
+    negative: Annotated[bool, Meta(description="reverse the face's contrast")] = False
+    match: Annotated[
+        tuple[Match, ...],
+        Meta(description="equate the faces in each view: mean, histogram, frequencies, spectrum"),
+    ] = ()
+    match_views: Annotated[bool, Meta(description="and equate the views with each other")] = False
 
     def __post_init__(self) -> None:
         if self.size * self.samples > MAX_SAMPLES:
@@ -66,6 +73,8 @@ class CameraSettings:
         tones = self.two_tone_blur, self.two_tone_white
         if not self.two_tone and tones != (type(self).two_tone_blur, type(self).two_tone_white):
             raise InputError("camera.two_tone_blur and two_tone_white need camera.two_tone=true.")
+        if self.match_views and not self.match:
+            raise InputError("camera.match_views needs something to match: camera.match=[mean].")
         if self.contrast is not None:
             if self.luminance is None:
                 raise InputError("camera.contrast needs a mean as well: add camera.luminance=0.2.")
@@ -101,13 +110,18 @@ class CameraSettings:
 
     @property
     def retouches(self) -> bool:
-        """Whether `retouch` changes anything."""
-        return self.two_tone or self.luminance is not None
+        """Whether anything is done to the face in a finished image."""
+        return self.two_tone or self.negative or self.matches
+
+    @property
+    def matches(self) -> bool:
+        """Whether levels are set to a target, which may push some to black or white."""
+        return self.luminance is not None or bool(self.match)
 
     @property
     def keeps_linear(self) -> bool:
         """Whether an image is still a sum of the images of single lights."""
-        return not self.two_tone and self.contrast is None
+        return not (self.two_tone or self.negative or self.match) and self.contrast is None
 
     def project(self, points: Array) -> Array:
         """As `optics.project`, but into the finished image, which may be inverted."""
@@ -119,11 +133,14 @@ class CameraSettings:
         return picture[::-1] if self.inverted else picture
 
     def retouch(self, image: Array, coverage: Array) -> Array:
-        """Two-tone and matching, on the (H, W) share of each pixel that shows the face."""
+        """All that needs no other image, on the (H, W) share of each pixel that shows the face."""
         if self.two_tone:
             blur = self.two_tone_blur * self.size / self.width
             image = two_toned(image, coverage, blur, self.two_tone_white)
             coverage = (coverage >= 0.5).astype(np.float32)  # a soft rim would be a third tone
-        if self.luminance is not None:
+        if self.negative:
+            image = negative(image, coverage)
+        # Matching the mean reaches the luminance too, and clips nothing.
+        if self.luminance is not None and (self.contrast is not None or "mean" not in self.match):
             image = matched(image, coverage, self.luminance, self.contrast)
         return image

@@ -7,7 +7,20 @@ that shows the face.
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.io.srgb import linear_from_srgb, srgb_from_linear
 from facesim.renderers.scene import LUMINANCE
+
+
+def full_strength(image: Array, coverage: Array) -> Array:
+    """(H, W, C): the face's colours as they would be if it filled each pixel that it touches."""
+    colors, share = np.atleast_3d(image), coverage[..., None]
+    return np.asarray(np.divide(colors, share, out=np.zeros_like(colors), where=share > 0))
+
+
+def negative(image: Array, coverage: Array) -> Array:
+    """Reverses the face's displayed (sRGB) values, as a picture editor's Invert does."""
+    reverse = linear_from_srgb(1 - srgb_from_linear(full_strength(image, coverage)))
+    return np.asarray(reverse * coverage[..., None], np.float32).reshape(image.shape)
 
 
 def two_toned(image: Array, coverage: Array, blur: float, white: float) -> Array:
@@ -31,7 +44,7 @@ def matched(image: Array, coverage: Array, mean: float, contrast: float | None) 
         return image
     share = coverage[face].astype(float)
     weights = share / share.sum()
-    colors = image[face].reshape(len(share), -1) / share[:, None]
+    colors = full_strength(image, coverage)[face].astype(float)
     luminance = colors @ LUMINANCE if image.ndim == 3 else colors[:, 0]
     tints = _tints(colors, luminance, weights)
     ceiling = 1 / tints.max(1)  # the luminance at which a channel reaches 1

@@ -6,6 +6,8 @@ import xarray as xr
 from PIL import Image
 
 import facesim
+from facesim.faces.photos.yaleb import YaleB
+from facesim.views.camera import CameraSettings
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,28 @@ def test_a_missing_image_is_nan_and_not_wrong(two_people):
     assert cube.correct.sel(face="yaleB02", light="az-070_el+045").isnull().all()
     assert cube.correct.isnull().sum() == 1
     assert cube.trained.sum() == 7
+
+
+def test_a_copy_in_a_subfolder_does_not_replace_the_original(two_people, tmp_path):
+    folder, name = shutil.copytree(two_people, tmp_path / "yale"), "yaleB01_P00A+000E+00.pgm"
+    (folder / "zz").mkdir()
+    shutil.copy(folder / "yaleB01" / name, folder / "zz")
+    found = YaleB(str(folder)).photographs(CameraSettings())
+    assert found.left_out["a copy of another picture of the person"] == [f"zz/{name}"]
+    shutil.copy(folder / "yaleB01/yaleB01_P00A+000E+45.pgm", folder / "zz" / name)
+    Image.open(folder / "zz" / name).rotate(3).save(folder / "zz" / name)
+    with pytest.raises(facesim.InputError, match="different pictures under one name"):
+        YaleB(str(folder)).photographs(CameraSettings())
+
+
+def test_a_linked_or_converted_person_does_not_vanish(two_people, tmp_path):
+    (tmp_path / "yaleB01").symlink_to(two_people / "yaleB01")
+    for file in two_people.glob("yaleB02/*E+00.pgm"):
+        Image.open(file).save(tmp_path / f"{file.stem.lower()}.png")
+    Image.open(file).save(tmp_path / "yaleB02_P03A+000E+00.pgm")
+    found = YaleB(str(tmp_path)).photographs(CameraSettings())
+    assert found.labels == ("yaleB01", "yaleB02")
+    assert found.left_out == {"not named as a frontal crop": ["yaleB02_P03A+000E+00.pgm"]}
 
 
 def test_a_table_of_the_same_files_gives_the_same_images(two_people, tmp_path):

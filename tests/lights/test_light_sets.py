@@ -127,3 +127,12 @@ def test_jitter_moves_each_eye_by_its_sd():
 def test_images_are_bit_identical_for_any_jobs(overrides):
     one, three = (facesim.render(*SMALL, *overrides, "cache=false", f"jobs={n}") for n in (1, 3))
     np.testing.assert_array_equal(one, three)
+
+
+def test_the_default_split_trains_on_point_lights_and_not_on_lamps_that_sum_to_one():
+    both = "lights.conditions={both:[{direction:[-75,0]},{direction:[75,0]}]}"
+    scene = "lights=list", "lights.directions=[[10,0],[0,20],[60,0]]", both
+    small = "faces.count=2", "camera.size=16", "models=[correlation]"
+    assert facesim.run(*scene, *small).trained.values.tolist() == [True, True, False, False]
+    by_subset = facesim.run(*scene, *small, "split=subsets")
+    assert by_subset.trained.values.tolist() == [True, False, False, False]

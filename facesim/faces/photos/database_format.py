@@ -56,7 +56,27 @@ class Description(Struct, frozen=True):
     lights: list[Light]
     distance_step: _Positive
     last_distance_bin: _Positive | None
-    made_with: dict[str, Any]  # versions and the config: a record, which no reader acts on
+    made_with: dict[str, Any]  # versions and the config: plain data, which names nothing to import
+    linear: bool | None = None  # whether the images are sums of those of single lights
+    inverted: bool | None = None  # whether they are upside down
+    left_out: dict[str, list[str]] = {}  # of the photographs that they were made from, by reason
+
+
+class _Camera(Struct):
+    two_tone: bool = False
+    contrast: float | None = None
+    inverted: bool = False
+
+
+class _Lights(Struct):
+    conditions: dict[str, list[Any]] | None = None
+
+
+class _Config(Struct):
+    """The keys of `made_with` that stand in for fields which the first release did not write."""
+
+    camera: _Camera = msgspec.field(default_factory=_Camera)
+    lights: _Lights = msgspec.field(default_factory=_Lights)
 
 
 class _Versioned(Struct):
@@ -67,6 +87,24 @@ def face_seed(stored: Description | None) -> int | None:
     """The seed that drew a database's faces; None if they came from image files."""
     config = stored.made_with.get("config", {}) if stored else {}
     return config.get("seed") if "renderer" in config else None
+
+
+def many_lamps(stored: Description) -> set[str]:
+    """The names of the lighting conditions that have several lamps."""
+    conditions = _config(stored).lights.conditions or {}
+    return {name for name, lamps in conditions.items() if len(lamps) > 1}
+
+
+def _config(stored: Description) -> _Config:
+    return msgspec.convert(stored.made_with.get("config", {}), _Config)
+
+
+def _completed(stored: Description) -> Description:
+    camera = _config(stored).camera
+    if stored.linear is not None:
+        return stored
+    linear = not camera.two_tone and camera.contrast is None
+    return msgspec.structs.replace(stored, linear=linear, inverted=camera.inverted)
 
 
 def read_description(folder: Path) -> Description | None:
@@ -80,7 +118,7 @@ def read_description(folder: Path) -> Description | None:
         text = file.read_text(encoding="utf-8-sig")
         version = msgspec.json.decode(text, type=_Versioned).format_version
         if version == FORMAT_VERSION:
-            description = msgspec.json.decode(text, type=Description)
+            description = _completed(msgspec.json.decode(text, type=Description))
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{file} is damaged, or was not written by facesim: {error}") from None
     if version != FORMAT_VERSION:

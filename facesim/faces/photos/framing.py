@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from facesim.compute.arrays import Array
-from facesim.faces.base import Photographs
 from facesim.io.pictures import linear_picture
 from facesim.io.srgb import Encoding
 from facesim.renderers.scene import LUMINANCE
@@ -90,18 +89,6 @@ class Placement:
             scaled = Image.fromarray(plane).resize(shape, Image.Resampling.BILINEAR, box)
             window[...] = np.asarray(scaled)
         return frame
-
-
-def the_way_up(upright: Photographs) -> Photographs:
-    """Applies `camera.inverted` here, not in the image set, because the mask must turn as well."""
-    camera = upright.camera
-    read = upright.read
-    return replace(
-        upright,
-        camera=replace(camera, inverted=False),
-        mask=camera.turned(upright.mask).copy(),
-        read=lambda face, pose, light: camera.turned(read(face, pose, light)),
-    )
 
 
 def _in_channels(linear: Array, color: bool) -> Array:

@@ -1,6 +1,6 @@
-"""Any photographs with a table, and the databases that `facesim render` writes.
+"""Any photographs, with a table or without, and the databases that `facesim render` writes.
 
-faces=photos faces.path=FOLDER_OR_TABLE
+faces=photos faces.path=FOLDER_OR_TABLE_OR_MAT
 """
 
 from collections.abc import Sequence
@@ -16,19 +16,34 @@ from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.base import MAX_FACES, FileCount, Photographs, first
+from facesim.faces.left_out import LeftOut
+from facesim.faces.photos.copies import without_copies
 from facesim.faces.photos.database_format import (
     APERTURE,
     DESCRIPTION,
     Description,
+    face_seed,
+    many_lamps,
     read_description,
 )
-from facesim.faces.photos.framing import Placement, the_way_up
-from facesim.faces.photos.table import Shot, natural, read_shots, refuse_two_spellings
+from facesim.faces.photos.folders import pictures_in, rows_of_folder
+from facesim.faces.photos.framing import Placement
+from facesim.faces.photos.matlab import read_matlab
+from facesim.faces.photos.table import (
+    Shot,
+    labelled,
+    natural,
+    refuse_two_spellings,
+    rows_of_table,
+    shots_of,
+    table_in,
+)
 from facesim.io.digest import digest, file_digest
 from facesim.io.files import existing
-from facesim.io.pictures import picture_size, read_picture
+from facesim.io.pictures import read_picture
 from facesim.io.srgb import Encoding
 from facesim.lights.base import MAX_LIGHTS, Lights, lights_at
+from facesim.lights.listed import trained_on_single_lamps
 from facesim.views.camera import CameraSettings
 from facesim.views.poses import Poses
 
@@ -38,7 +53,11 @@ _MAX_CELLS = 10**8  # faces × poses × lights
 
 @dataclass(frozen=True)
 class Photos:
-    path: Annotated[str | None, Meta(description="the images' folder, or their table")] = None
+    """Photographs in a folder, in a table, in a MATLAB file or in a stimulus database."""
+
+    path: Annotated[
+        str | None, Meta(description="the images' folder, their table, or a MATLAB file")
+    ] = None
     table: Annotated[
         str | None, Meta(description="the table, if it is not the one in the folder")
     ] = None
@@ -49,19 +68,24 @@ class Photos:
     ] = None
     reframe: Annotated[
         tuple[str, ...],
-        Meta(description="camera keys that replace a database's own; those you set, by default"),
+        Meta(description="camera keys that replace the files' own; those you set, by default"),
     ] = ()
+    pattern: Annotated[
+        str | None, Meta(description="what the files' names say, such as FACE_LIGHT or */FACE/*")
+    ] = None
 
     def photographs(self, camera: CameraSettings) -> Photographs:
-        folder = existing(self.path, "faces.path")
-        table = existing(self.table, "faces.table") if self.table else None
-        if folder.is_file():
-            if table:
-                raise InputError("With faces.table, faces.path must be the images' folder.")
-            folder, table = folder.parent, folder
+        folder, listing = self._places()
         stored = read_description(folder)
-        shots = read_shots(folder, table)
-        faces = tuple(first(_faces(shots, stored), self.count, folder))
+        shots, left_out = self._shots(folder, listing)
+        chosen = first(_faces(shots, stored), self.count, folder)
+        if face_seed(stored) is None:  # renders may well be alike, as two-tone images can be
+            shots, copies = without_copies(shots, set(chosen), folder)
+            left_out |= copies
+        remaining = {shot.face for shot in shots}
+        if not (faces := tuple(face for face in chosen if face in remaining)):
+            raise InputError(f"Every picture in {folder} is filed under two people.")
+        shots = labelled(shots)
         poses, lights = _poses(shots, stored), _lights(shots, stored)
         cells = _cells(shots, faces, poses, lights)
         present = np.zeros((len(faces), len(poses), len(lights)), bool)
@@ -75,31 +99,65 @@ class Photos:
                 raise InputError(f"{shots[0].place}: a database is aligned, and takes no eyes.")
             encoding, exposure = stored.pixels.encoding, stored.pixels.exposure
             attributes = _attributes(stored, faces)
+            left_out = stored.left_out | left_out
             camera, placement, mask = self._stored_frame(folder, stored, camera)
             placements = dict.fromkeys(cells, placement)
         else:
+            camera = replace(camera, **self._unaligned_frame(shots))
             placed = threads.each(lambda shot: _placed(shot, camera), cells.values())
             placements = dict(zip(cells, placed, strict=True))
             mask = _shared_mask(dict(zip(placed, cells.values(), strict=True)), camera)
             lights = replace(lights, own_training=_own_training(lights, present))
 
         def read(face: int, pose: int, light: int) -> Array:
-            file, placement = cells[face, pose, light].file, placements[face, pose, light]
-            return _framed(file, placement, encoding, camera) / np.float32(exposure)
+            shot, placement = cells[face, pose, light], placements[face, pose, light]
+            frame = _framed(shot.picture(), shot.file, placement, encoding, camera)
+            return frame / np.float32(exposure)
 
         def contents() -> str:
             files = threads.each(file_digest, [cells[cell].file for cell in sorted(cells)])
             return digest(files, [placements[cell] for cell in sorted(cells)], encoding, exposure)
 
         found = Photographs(faces, poses, lights, present, camera, mask, read, attributes, contents)
-        return the_way_up(found)
+        left_out = {reason: names for reason, names in left_out.items() if names}
+        found = replace(found, left_out=left_out, linear=not stored or bool(stored.linear))
+        return _stored_upside_down(found) if stored and stored.inverted else found
 
     def own_camera(self) -> dict[str, Any]:
-        """The camera keys that a database decides; none for other photographs."""
+        """The camera keys that the files decide, where the user has not."""
+        folder, listing = self._places()
+        if stored := read_description(folder):
+            return {k: v for k, v in asdict(stored.frame).items() if k not in self.reframe}
+        is_table = listing is not None and listing.suffix.lower() != ".mat"
+        return self._unaligned_frame(self._shots(folder, listing)[0] if is_table else [])
+
+    def _unaligned_frame(self, shots: Sequence[Shot]) -> dict[str, Any]:
+        """With no eyes to place it by, the oval would cut a ready-made crop anywhere."""
+        has_eyes = any(shot.eyes for shot in shots)
+        return {} if has_eyes or "aperture" in self.reframe else {"aperture": "none"}
+
+    def _places(self) -> tuple[Path, Path | None]:
+        """The pictures' folder, and the table or MATLAB file that lists them, if any."""
         place = existing(self.path, "faces.path")
-        stored = read_description(place.parent if place.is_file() else place)
-        frame = asdict(stored.frame) if stored else {}
-        return {key: value for key, value in frame.items() if key not in self.reframe}
+        if self.pattern is not None:
+            if self.table or place.is_file() or (place / DESCRIPTION).exists():
+                raise InputError("faces.pattern takes a table's place: give only a folder with it.")
+            return place, None
+        if place.is_file():
+            if self.table:
+                raise InputError("With faces.table, faces.path must be the images' folder.")
+            return place.parent, place
+        if self.table:
+            return place, existing(self.table, "faces.table")
+        return place, table_in(place) or _matlab_in(place)
+
+    def _shots(self, folder: Path, listing: Path | None) -> tuple[list[Shot], LeftOut]:
+        if listing is None:
+            rows, left_out = rows_of_folder(folder, self.pattern)
+            return shots_of(rows, folder), left_out
+        if listing.suffix.lower() == ".mat":
+            return read_matlab(listing), {}
+        return shots_of(rows_of_table(listing), folder), {}
 
     def _stored_frame(
         self, folder: Path, stored: Description, camera: CameraSettings
@@ -108,16 +166,41 @@ class Photos:
         camera = replace(camera, **self.own_camera(), samples=1)
         placement = Placement.centred((stored.frame.size,) * 2, camera, stored.frame.width)
         mask = placement.covered(camera.size) & camera.mask
-        if camera.aperture == stored.frame.aperture:
-            grey = replace(camera, color=False)
-            mask &= _framed(folder / APERTURE, placement, "linear", grey) >= 0.5
+        if camera.aperture in ("oval", stored.frame.aperture):
+            file, grey = folder / APERTURE, replace(camera, color=False)
+            mask &= _framed(read_picture(file), file, placement, "linear", grey) >= 0.5
         return camera, placement, mask
 
 
+def _stored_upside_down(found: Photographs) -> Photographs:
+    """The same images, with a camera that tells the models which way up they are."""
+    return replace(
+        found,
+        camera=replace(found.camera, inverted=not found.camera.inverted),
+        mask=found.mask[::-1],
+        read=lambda *cell: found.read(*cell)[::-1],
+    )
+
+
+def _matlab_in(folder: Path) -> Path | None:
+    """The MATLAB file of a folder that has no pictures."""
+    files = sorted(folder.glob("[!.]*.[mM][aA][tT]"))
+    if not files or pictures_in(folder)[0]:
+        return None
+    if len(files) > 1:
+        raise InputError(
+            f"{folder} has several MATLAB files: name one, as in faces.path={files[0]}"
+        )
+    return files[0]
+
+
 def _framed(
-    file: Path, placement: Placement, encoding: Encoding | None, camera: CameraSettings
+    values: Array,
+    file: Path,
+    placement: Placement,
+    encoding: Encoding | None,
+    camera: CameraSettings,
 ) -> Array:
-    values = read_picture(file)
     if values.shape[1::-1] != placement.size:
         raise InputError("{} is not {} × {} pixels.".format(file, *placement.size))
     return placement.framed(values, encoding, camera)
@@ -126,7 +209,8 @@ def _framed(
 def _in_stored_order(shots: Sequence[Shot], field: str, order: Sequence[str]) -> list[Shot]:
     """A shot for each of a database's faces, poses or lights that its manifest still has."""
     examples = {getattr(shot, field): shot for shot in reversed(shots)}
-    for name in examples.keys() - {name.rstrip() for name in order}:
+    if unknown := examples.keys() - {name.rstrip() for name in order}:
+        name = min(unknown)
         raise InputError(f"{examples[name].place}: {DESCRIPTION} has no {field} called {name}.")
     return [examples[name.rstrip()] for name in order if name.rstrip() in examples]
 
@@ -166,7 +250,12 @@ def _lights(shots: Sequence[Shot], stored: Description | None) -> Lights:
         step, last = stored.distance_step, stored.last_distance_bin or np.inf
         lights = replace(lights, own_training=trained, step=step, last_bin=last)
     listed = [subset[k] if shot.subset is None else shot.subset for k, shot in enumerate(examples)]
-    return replace(lights, subset=np.array(listed))
+    lights = replace(lights, subset=np.array(listed))
+    if stored:  # the first release could store a split that trained on several lamps
+        several = np.isin(lights.labels, list(many_lamps(stored)))
+        if (several & lights.own_training).any():
+            return trained_on_single_lamps(lights, several)
+    return lights
 
 
 def _own_training(lights: Lights, present: Array) -> Array:
@@ -206,7 +295,7 @@ def _attributes(stored: Description, faces: Sequence[str]) -> dict[str, Array]:
 
 
 def _placed(shot: Shot, camera: CameraSettings) -> Placement:
-    width, height = size = picture_size(shot.file)
+    width, height = size = shot.size()
     if not shot.eyes:
         return Placement.centred(size, camera, camera.width)
     if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in shot.eyes):

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
+from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.photos.database_format import MANIFEST
-from facesim.io.pictures import SUFFIXES
+from facesim.io.pictures import picture_size, read_picture
 from facesim.io.tables import Row, as_read, read_table
 from facesim.lights import geometry
 from facesim.views.poses import poses_at
@@ -20,7 +21,6 @@ _DIRECTION = {"azimuth": 360, "elevation": 90}  # and the largest size of each
 _TURN = {"yaw": 180, "pitch": 180, "roll": 180}
 _EYES = dict.fromkeys(("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"), 10**6)
 _COLUMNS = ("light", "pose", "subset", *_DIRECTION, *_TURN, *_EYES)
-_UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
 _OTHER_NAMES = {
     "azimuth": ("az", "azi", "azim"),
     "elevation": ("el", "elev"),
@@ -29,24 +29,50 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Shot:
+    """One photograph, and what is known of it."""
+
     place: str  # for messages
     file: Path
     face: str
-    pose: str
-    turn: tuple[float, ...] | None  # yaw, pitch, roll
-    light: str
-    direction: tuple[float, ...] | None  # azimuth, elevation
-    subset: int | None
-    eyes: tuple[complex, complex] | None  # image left first; as in framing.py
+    pose: str = ""
+    turn: tuple[float, ...] | None = None  # yaw, pitch, roll
+    light: str = ""
+    direction: tuple[float, ...] | None = None  # azimuth, elevation
+    subset: int | None = None
+    eyes: tuple[complex, complex] | None = None  # image left first; as in framing.py
+    pixels: Array | None = field(default=None, repr=False)  # if the file holds many pictures
+
+    def picture(self) -> Array:
+        """(H, W, C) stored values."""
+        return read_picture(self.file) if self.pixels is None else self.pixels
+
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        if self.pixels is None:
+            return picture_size(self.file)
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    def name_in(self, folder: Path) -> str:
+        if self.pixels is not None:
+            return self.place.rpartition(", ")[2]
+        inside = self.file.is_relative_to(folder)
+        return (self.file.relative_to(folder) if inside else self.file).as_posix()
 
 
 def read_shots(folder: Path, table: Path | None) -> list[Shot]:
-    """The rows of the table, or of the one in the folder. Without one, a sub-folder is a face."""
-    table = table or _table_in(folder)
-    rows = read_table(table, ("file", "face")) if table else _rows_of_folders(folder)
+    """The labelled shots of a table, or of a database's manifest."""
+    return labelled(shots_of(rows_of_table(table or folder / MANIFEST), folder))
+
+
+def rows_of_table(table: Path) -> list[Row]:
+    rows = read_table(table, ("file", "face"))
     _refuse_misspelt(rows[0].cells.keys(), table)
+    return rows
+
+
+def shots_of(rows: Sequence[Row], folder: Path) -> list[Shot]:
     shots = [_shot(row, folder) for row in rows]
     for shot in shots:
         if not shot.file.is_file():
@@ -55,6 +81,11 @@ def read_shots(folder: Path, table: Path | None) -> list[Shot]:
     _in_all_or_none(shots, lambda shot: shot.pose, "pose")
     _in_all_or_none(shots, lambda shot: shot.light, "light, nor azimuth and elevation")
     _distinct(shots, lambda shot: shot.file, "file")
+    return shots
+
+
+def labelled(shots: list[Shot]) -> list[Shot]:
+    """With a light and a pose for every shot, which together tell a face's shots apart."""
     shots = shots if shots[0].light else _numbered(shots)
     _distinct(shots, lambda shot: (shot.face, shot.pose, shot.light), "face, pose and light")
     _agree(shots, lambda shot: shot.light, lambda shot: (shot.direction, shot.subset), "light")
@@ -77,7 +108,7 @@ def refuse_two_spellings(shots: Sequence[Shot]) -> None:
                              "Spell one person one way, and two people differently.")  # fmt: skip
 
 
-def _table_in(folder: Path) -> Path | None:
+def table_in(folder: Path) -> Path | None:
     if (folder / MANIFEST).exists():
         return folder / MANIFEST
     tables = [
@@ -89,28 +120,12 @@ def _table_in(folder: Path) -> Path | None:
     return tables[0] if tables else None
 
 
-def _rows_of_folders(folder: Path) -> list[Row]:
-    files = _visible(folder.glob("[!.]*/*"))
-    for file in files:
-        if file.suffix.lower() in _UNREADABLE:
-            raise InputError(f"{file} is in a format that cannot be read, and would be left out: "
-                             "replace it with a PNG, TIFF or JPEG.")  # fmt: skip
-    rows = [
-        Row(str(file), {"file": f"{file.parent.name}/{file.name}", "face": file.parent.name})
-        for file in files
-        if file.suffix.lower() in SUFFIXES
-    ]
-    if not rows:
-        raise InputError(f"faces.path: {folder} has no table, and no folder of images for a face.")
-    return rows
-
-
 def _visible(files: Iterable[Path]) -> list[Path]:
     """Without the companions that macOS and Excel leave beside files."""
     return sorted(file for file in files if not file.name.startswith((".", "~$")))
 
 
-def _refuse_misspelt(columns: Iterable[str], table: Path | None) -> None:
+def _refuse_misspelt(columns: Iterable[str], table: Path) -> None:
     """Other columns are the user's own business, but one meant for us must not pass unread."""
     columns = set(columns)
     named = {"light": "azimuth", "pose": "yaw"}  # by their angles, if those are given
@@ -121,7 +136,7 @@ def _refuse_misspelt(columns: Iterable[str], table: Path | None) -> None:
             name for name in _DIRECTION | _TURN if name in lacking and name in column.split("_")
         ]
         if "eye" in column and re.search(r"[xy]$|^[xy]_", column):
-            meant = [", ".join(_EYES)] * bool(_EYES.keys() - columns)
+            meant = [", ".join(_EYES)] if _EYES.keys() - columns else []
         if meant := meant or get_close_matches(column, lacking, 1, 0.85):
             raise InputError(f"{table}: the column {column} would be ignored. Did you mean "
                              f"{meant[0]}? If not, give it a name less alike.")  # fmt: skip
