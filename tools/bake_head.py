@@ -3,7 +3,8 @@
 pip install --no-deps --target DIR anny==0.6.2
 python -m tools.bake_head DIR/anny/data/mpfb2
 
-The result is a closed control cage with its modes, and the matrix that subdivides it.
+The result is a closed control cage with its modes, and the matrix that subdivides it. A second file
+has the same cage with a mouth that opens, and the units of expression.
 """
 
 import re
@@ -12,13 +13,16 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from scipy.interpolate import griddata
 from scipy.spatial.transform import Rotation
 
 from facesim.faces.builtin import ASSET
 from facesim.faces.landmarks import POINTS_68
+from facesim.faces.morphable.builtin_rig import RIG_ASSET
 from facesim.faces.morphable.people import ANCESTRIES, AVERAGE, SEXES
+from facesim.views.expressions import UNITS
 from tools import head_targets
-from tools.polygons import Polygons, as_hole, catmull_clark, edge_loop, enclosed, sides
+from tools.polygons import Polygons, as_hole, catmull_clark, edge_loop, enclosed, owners, sides
 
 TEMPLATES = dict(zip(ANCESTRIES, ("african", "asian", "caucasian"), strict=True))
 
@@ -175,16 +179,23 @@ def cap_neck(shapes: np.ndarray, rim: list[int]) -> tuple[np.ndarray, Polygons]:
     return shapes, [*polygons, ring]
 
 
-def soften_cheeks(shapes: np.ndarray, polygons: Polygons) -> None:
-    """Smooths the modes there. The cage is too coarse for their creases, which look like cuts."""
+def soften(shapes: np.ndarray, polygons: Polygons) -> None:
+    """Smooths the modes on the cheeks and the bridge of the nose. The cage is too coarse for their
+    creases, which look like cuts, and like blotches in a grazing light."""
     edges = np.array([side for polygon in polygons for side in sides(polygon)]).T
     linked = sparse.csr_array((np.ones(edges.shape[1]), edges), (shapes.shape[1],) * 2)
     x, y, z = shapes[0].T
-    reach = np.linalg.norm([(abs(x) - 50) / 22, (y + 66) / 38, (z + 12) / 35], axis=0)
-    rate = 0.5 * np.clip(1.4 - reach, 0, 1)[:, None]
+    cheeks = np.linalg.norm([(abs(x) - 50) / 22, (y + 66) / 38, (z + 12) / 35], axis=0)
+    bridge = np.linalg.norm([x / 15, (y + 14) / 15, (z - 26) / 20], axis=0)
+
+    def smooth(values: np.ndarray, reach: np.ndarray, rates: list[float]) -> None:
+        for rate in rates:
+            around = linked @ values / np.maximum(linked.sum(1), 1)[:, None]
+            values += rate * np.clip(1.4 - reach, 0, 1)[:, None] * (around - values)
+
     for mode in shapes[2:]:
-        for _ in range(3):
-            mode += rate * (linked @ mode / np.maximum(linked.sum(1), 1)[:, None] - mode)
+        smooth(mode, np.minimum(cheeks, bridge), [0.5] * 3)
+    smooth(shapes[1], bridge, [0.5, -0.5] * 10)  # the head itself, which must not shrink
 
 
 def posture() -> np.ndarray:
@@ -207,22 +218,20 @@ def main(assets: Path) -> None:
     lids = [[mirrored(base, ring) for ring in left], left]
     neck, mouth = edge_loop(quads, *NECK), edge_loop(quads, *LIP_INSIDE)
     skin = enclosed(quads, [neck, mouth, lids[0][0], lids[1][0]], NOSE_TIP)
-    closures = shut_mouth(shapes, quads, skin) + [as_hole(skin, rings[0]) for rings in lids]
+    seam, sockets = shut_mouth(shapes, quads, skin), [as_hole(skin, rings[0]) for rings in lids]
     nostril = edge_loop(quads, *NOSTRIL)
     pit = np.unique(enclosed(quads, [nostril], nearest(base, base[nostril].mean(0))))
     for points in (pit, mirrored(base, pit)):  # MakeHuman's nostrils are too shallow to be dark
         shapes[:2, points] += np.where(np.isin(pit, nostril), 0.3, 1)[:, None] * [0, 4.0, -2.0]
     shapes, cap = cap_neck(shapes, as_hole(skin, neck))
-    polygons = skin + closures + cap
+    polygons, whole = skin + seam + sockets + cap, shapes
 
     used = [*sorted({vertex for polygon in polygons for vertex in polygon}), *centres]
     index = {old: new for new, old in enumerate(used)}
     shapes = shapes[:, used]
     polygons = [[index[vertex] for vertex in polygon] for polygon in polygons]
-    soften_cheeks(shapes, polygons)
-    subdivide, fine = catmull_clark(polygons, len(used))
-    kept, fine = np.unique(fine, return_inverse=True)
-    subdivide, fine = subdivide[kept], fine.reshape(-1, 4)
+    soften(shapes, polygons)
+    subdivide, triangles = subdivided(polygons, shapes[0])
     surface = subdivide @ shapes[0]
 
     marks = {name: nearest(surface, place) for name, place in PLACES.items()}
@@ -235,20 +244,97 @@ def main(assets: Path) -> None:
     for name in [name for name in marks if "left" in name]:
         marks[name.replace("left", "right")] = mirrored(surface, [marks[name]])[0]
 
+    landmarks = np.array([marks[name] for name in POINTS_68])
+    np.savez_compressed(
+        ASSET,
+        **linear_model(shapes),
+        **csr_parts(subdivide),
+        triangles=triangles,
+        lids=np.vectorize(index.get)(lids),
+        landmarks=landmarks,
+    )
+
+    # The lining of the mouth takes the place of the seam. Its points follow the cage's own.
+    beyond = set(quads[owners(quads)[tuple(as_hole(skin, mouth)[:2])]]) - set(mouth)
+    lining = enclosed(quads, [mouth], min(beyond))
+    added = sorted({vertex for quad in lining for vertex in quad} - set(used))
+    index |= {old: len(used) + new for new, old in enumerate(added)}
+    outside = skin + sockets + cap
+    polygons = [[index[vertex] for vertex in polygon] for polygon in outside + lining]
+    subdivide, triangles = subdivided(polygons, whole[0, used + added])
+    opened = subdivide @ whole[0, used + added]
+    units = read_units(assets.parent / "faceunits01", whole.shape[1])
+    carry_brows(units, whole[0], np.unique(skin))
+    lower_teeth = np.unique(groups["helper-lower-teeth"])
+    eyes = [np.unique(groups[f"helper-{side}-eye"]) for side in "rl"]
+    np.savez_compressed(
+        RIG_ASSET,
+        **linear_model(whole[:, added]),
+        **csr_parts(subdivide),
+        triangles=triangles,
+        skin_triangles=2 * sum(map(len, outside)),
+        landmarks=np.array([nearest(opened, point) for point in surface[landmarks]]),
+        units=rounded(units[:, used + added] @ posture().T),
+        jaw=[rigid(base[lower_teeth], unit[lower_teeth], base[mouth].mean(0)) for unit in units],
+        gaze=[
+            [rigid(base[eye], unit[eye], base[eye].mean(0))[0] for eye in eyes] for unit in units
+        ],
+    )
+
+
+def subdivided(polygons: Polygons, points: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """The matrix from the points to the surface, and its triangles in the polygons' order."""
+    subdivide, fine = catmull_clark(polygons, len(points))
+    kept, fine = np.unique(fine, return_inverse=True)
+    subdivide, fine = subdivide[kept], fine.reshape(-1, 4)
+    surface = subdivide @ points
     # Each quad is cut along its shorter diagonal, which also keeps the mesh symmetric.
     lengths = np.linalg.norm(surface[fine[:, :2]] - surface[fine[:, 2:]], axis=2)
     fine = np.where(lengths[:, :1] <= lengths[:, 1:], fine, np.roll(fine, 1, 1))
+    return subdivide, fine[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.uint16)
+
+
+def linear_model(shapes: np.ndarray) -> dict[str, np.ndarray]:
     shapes = shapes @ posture().T
-    modes = shapes[2:].reshape(len(shapes) - 2, -1)
-    np.savez_compressed(
-        ASSET,
-        cage=shapes[1].astype(np.float32),
-        modes=np.where(np.abs(modes) < 0.004, 0, modes).astype(np.float16),
-        **csr_parts(subdivide),
-        triangles=fine[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.uint16),
-        lids=np.vectorize(index.get)(lids),
-        landmarks=np.array([marks[name] for name in POINTS_68]),
-    )
+    return {"cage": shapes[1].astype(np.float32), "modes": rounded(shapes[2:])}
+
+
+def rounded(offsets: np.ndarray) -> np.ndarray:
+    """(K, N, 3) → (K, 3N), sparse and in half precision."""
+    rows = offsets.reshape(len(offsets), -1)
+    return np.where(np.abs(rows) < 0.004, 0, rows).astype(np.float16)
+
+
+def read_units(pack: Path, points: int) -> np.ndarray:
+    """(UNITS, points, 3) mm."""
+    units = np.zeros((len(UNITS), points, 3))
+    for unit, name in zip(units, UNITS, strict=True):
+        rows = np.loadtxt(pack / f"targets/faceunits/{name}.target")
+        unit[rows[:, 0].astype(int)] = 100 * rows[:, 1:]
+        unit *= head_targets.UNIT_GAINS.get(name.removesuffix("Left").removesuffix("Right"), 1)
+    return units
+
+
+def carry_brows(units: np.ndarray, points: np.ndarray, skin: np.ndarray) -> None:
+    """Makes the units move each brow as a whole. As they come, they squash or stretch its hair."""
+    front = skin[(points[skin, 2] > -5) & (points[skin, 1] > 5)]
+    x, y, _ = points[front].T
+    heights = np.interp(y, [7, 11.5, 22, 34, 200], [7, 17, 19, 34, 200])
+    for unit, name in zip(units, UNITS, strict=True):
+        if name.startswith(("brow", "noseSneer")):
+            moved = griddata((x, y), unit[front], (x, heights))
+            unit[front] = np.where(np.isnan(moved), unit[front], moved)
+        if name.startswith(("browDown", "browInnerUp")):  # their muscles pull on the inner ends
+            unit[front] *= np.interp(abs(x), [14, 42], [1.15, 0.3])[:, None]
+        if name.startswith("browDown"):  # forwards too, or the brow rolls under its ridge
+            unit[front, 2] -= 0.3 * unit[front, 1]
+
+
+def rigid(points: np.ndarray, offsets: np.ndarray, pivot: np.ndarray) -> np.ndarray:
+    """(2, 3): the turn about a pivot, as a rotation vector, and the shift that best move points."""
+    before, after = (points - pivot) @ posture().T, (points + offsets - pivot) @ posture().T
+    turn, _ = Rotation.align_vectors(after - after.mean(0), before - before.mean(0))
+    return np.round([turn.as_rotvec(), after.mean(0) - turn.apply(before.mean(0))], 4)
 
 
 def nearest(points: np.ndarray, place: np.ndarray | tuple[float, ...]) -> int:

@@ -153,3 +153,6 @@ SINGLES = {
 CONTRAST = 0.82  # of the templates against their average: MakeHuman's are extremes
 SIZE = 0.031  # standard deviation of overall scale, within a sex
 BUILD = 0.4  # of the weight of the heavy against the lean body
+
+# Units of expression that are scaled to move about as far as ICT-FaceKit's of the same name.
+UNIT_GAINS = {"mouthUpperUp": 1.5, "browInnerUp": 1.15, "browOuterUp": 1.15, "browDown": 0.8}

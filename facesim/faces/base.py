@@ -12,6 +12,7 @@ from facesim.faces.left_out import LeftOut
 from facesim.lights.base import Lights
 from facesim.renderers.scene import Mesh
 from facesim.views.camera import CameraSettings
+from facesim.views.expressions import Rig
 from facesim.views.poses import Poses
 
 MAX_FACES = 100_000
@@ -41,6 +42,8 @@ class Heads:
     attributes: Mapping[str, Array] = field(default_factory=dict)  # each (F,); coordinates on face
     sampled: bool | None = None  # other people under another seed; None: if labelled f000, f001, …
     digest: Callable[[], str] | None = None  # of what was read; None: of the files under its keys
+    rig: Callable[[], Rig] | None = None  # loads what gives these heads expressions
+    curved: bool = False  # the triangles stand for a smooth surface, so large images refine them
 
 
 @dataclass(frozen=True, eq=False)

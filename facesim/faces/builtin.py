@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.errors import InputError
 from facesim.faces.align import align_eyes
 from facesim.faces.morphable import eyeballs
+from facesim.faces.morphable.builtin_rig import BuiltinRig
+from facesim.faces.morphable.filters import Filters
 from facesim.faces.morphable.model import Painted, Template
-from facesim.faces.morphable.people import AVERAGE, Person
-from facesim.faces.morphable.sampled import HeadModel, Sampled
+from facesim.faces.morphable.people import AGES, AVERAGE, Person
+from facesim.faces.morphable.sampled import HeadModel, ModelRig, Sampled
 from facesim.renderers.scene import Mesh
 from facesim.seeds import stream
 
@@ -36,13 +41,13 @@ class BuiltinModel(Painted):
         parts = tuple(baked[f"subdivide_{part}"] for part in ("weights", "columns", "starts"))
         skin = len(parts[2]) - 1
         self._subdivide = csr_array(parts, (skin, len(self._cage)))
-        self._lids = baked["lids"]
+        self.lids = baked["lids"]
         reach = np.linalg.norm(self._cage[:-2] - self._cage[-2:, None], axis=2)
-        self._near = [np.flatnonzero(row < 2 * eyeballs.RADIUS) for row in reach]
-        self._ball, ball_triangles = eyeballs.sphere()
+        self.near_eyes = [np.flatnonzero(row < 2 * eyeballs.RADIUS) for row in reach]
+        self.ball, ball_triangles = eyeballs.sphere()
         self.modes = self._modes.shape[1]
         mean = self.vertices(np.zeros(self.modes, np.float32))
-        balls = skin + np.arange(2 * len(self._ball)).reshape(2, -1)
+        balls = skin + np.arange(2 * len(self.ball)).reshape(2, -1)
         triangles = np.concatenate([baked["triangles"], *balls[:, ball_triangles]], dtype=np.int32)
         marks = baked["landmarks"]
         pupils = mean[balls[:, 0]] + [[-_OUTWARD, 0, 0], [_OUTWARD, 0, 0]]
@@ -64,21 +69,60 @@ class BuiltinModel(Painted):
         return np.where(np.arange(self.modes) < len(self._average), 0.15, 1).astype(np.float32)
 
     def vertices(self, shape: Array) -> Array:
+        cage, centres = self.cage(shape)
+        return np.concatenate([self._subdivide @ cage, *(self.ball + centre for centre in centres)])
+
+    def weights(self, shape: Array) -> Array:
+        """Of the baked modes."""
         weights = shape.copy()
         weights[: len(self._average)] += self._average
-        cage = self._cage + (self._modes @ weights).reshape(-1, 3)
-        eyes = zip(cage[-2:], self._lids, self._near, strict=True)
-        balls = [self._ball + eyeballs.seat(cage, *eye) for eye in eyes]
-        return np.concatenate([self._subdivide @ cage, *balls])
+        return weights
+
+    def cage(self, shape: Array) -> tuple[Array, list[Array]]:
+        """The cage with its lids on the eyeballs, and the centres of the right and the left one."""
+        cage = self._cage + (self._modes @ self.weights(shape)).reshape(-1, 3)
+        eyes = zip(cage[-2:], self.lids, self.near_eyes, strict=True)
+        return cage, [eyeballs.seat(cage, *eye) for eye in eyes]
 
 
 builtin_model = cache(BuiltinModel)
 
 
-@dataclass(frozen=True)
+@cache
+def builtin_rig() -> BuiltinRig:
+    return BuiltinRig(builtin_model())
+
+
+_Age = Annotated[float, Meta(ge=0, le=150)]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Builtin(Sampled):
+    """Our own heads. `sex`, `age` and `ancestry` keep only the faces that have them."""
+
+    sex: Annotated[Literal["female", "male"] | None, Meta(description="only such faces")] = None
+    age: Annotated[
+        tuple[_Age, _Age] | None, Meta(description="only faces of [least, most] years, in 20–70")
+    ] = None
+    ancestry: Annotated[
+        Literal["african", "asian", "european"] | None,
+        Meta(description="only faces whose largest share is this"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.age and (self.age[1] <= AGES[0] or self.age[0] >= AGES[1]):
+            raise InputError(f"faces.age: the heads are {AGES[0]:g} to {AGES[1]:g} years old.")
+
+    def filters(self) -> Filters:
+        own = {"sex": self.sex, "age": self.age, "ancestry": self.ancestry}
+        return {**{name: wanted for name, wanted in own.items() if wanted}, **super().filters()}
+
     def model(self) -> HeadModel:
         return builtin_model()
+
+    def rig(self) -> ModelRig:
+        return builtin_rig()
 
 
 def mean_head() -> Mesh:

@@ -3,7 +3,8 @@
 The skin is projected onto an upright cylinder, so chart coordinates are close to millimetres on
 the face: x from the midline, y from the eyes. Texels are small over the face and large elsewhere.
 Below the skin lies a strip for the eyeballs, which are projected along the line of sight, and at
-the strip's bottom right a ramp of colours for the nostrils and the inside of the mouth.
+the strip's bottom right a ramp of colours for the nostrils and the seam of the lips. Between
+them lies a white swatch, for parts that are coloured by their vertices.
 """
 
 from collections.abc import Mapping
@@ -16,6 +17,9 @@ from facesim.renderers.scene import Mesh
 WIDTH, SKIN_ROWS, EYE_ROWS = 640, 480, 64
 EYE_COLUMNS, EYE_TEXEL = 128, 0.23  # mm
 RAMP_ROWS, RAMP_COLUMNS = 8, 32
+SWATCH = slice(SKIN_ROWS + 24, SKIN_ROWS + 40), slice(312, 328)
+SWATCH_UV = 0.5, EYE_ROWS / 2 / (SKIN_ROWS + EYE_ROWS)
+CAVITY_UV = 1 - 1.5 / WIDTH, RAMP_ROWS / 2 / (SKIN_ROWS + EYE_ROWS)  # the ramp's dark end
 _AXIS, _RADIUS = 85.0, 90.0  # mm: how far the cylinder's axis is behind the eyes, and its size
 
 _ACROSS = (np.arange(WIDTH) + 0.5) * 2 / WIDTH - 1

@@ -77,6 +77,7 @@ class Painter:
             brow.layer(traits, own).cover(texture, colour, 0.96)
         self._eyes.paint(texture, traits)
         texture[-chart.RAMP_ROWS :, -chart.RAMP_COLUMNS :] = skin_colour(traits) * _INTO_CAVITY
+        texture[chart.SWATCH] = 1
         return texture
 
     def _skin(self, skin: Array, traits: Traits, detail: dict[str, Array]) -> None:

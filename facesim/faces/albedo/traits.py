@@ -141,3 +141,13 @@ def skin_colour(traits: Traits) -> Array:
 def skin_lightness(traits: Traits) -> float:
     """CIE L* of the skin's base colour."""
     return float(116 * np.cbrt((LUMINANCE * skin_colour(traits)).sum()) - 16)
+
+
+def recoloured(code: Array, lightness: float) -> Array:
+    """The code with the melanin that gives the skin this CIE L*."""
+    traits, _ = decode(code)
+    amounts = traits.melanin - melanin(traits) + np.linspace(1, -0.2, 61)
+    lightnesses = [skin_lightness(traits._replace(melanin=amount)) for amount in amounts]
+    return np.concatenate(
+        [[np.interp(lightness, lightnesses, amounts)], code[1:]], dtype=np.float32
+    )

@@ -93,6 +93,9 @@ class BaselModel:
 
     colour_attributes = attributes
 
+    def recoloured(self, colour: Array, lightness: float) -> Array:
+        raise InputError("faces.recolor needs our albedo model, and faces=basel has its own.")
+
     def head(self, shape: Array, colour: Array | None) -> Mesh:
         vertices = combined(self._mean, self._shapes, shape)
         if self._template is None:

@@ -40,10 +40,15 @@ def seat(cage: Array, guess: Array, rings: Array, near: Array) -> Array:
     central = np.argsort(off_axis)[:10]
     height = np.sqrt(np.maximum((RADIUS + _LID) ** 2 - off_axis[central], 0))
     centre = np.array([x, y, (margin[central, 2] - height).mean()], np.float32)
+    wrap(cage, centre, rings, near)
+    return centre
+
+
+def wrap(cage: Array, centre: Array, rings: Array, near: Array) -> None:
+    """Moves the points of the cage so that the lids lie on the eyeball with this centre."""
     _hold(cage, near, centre, RADIUS + 0.8, np.inf)
     _hold(cage, rings[1], centre, RADIUS - 0.3, RADIUS + 0.1)
     _hold(cage, rings[0], centre, RADIUS - 3, RADIUS - 2)
-    return centre
 
 
 @kernel

@@ -58,11 +58,21 @@ class Painted:
     def colour_attributes(self, seed: int, face: int) -> dict[str, str | float]:
         return {"skin_lightness": traits.skin_lightness(self._traits(seed, face))}
 
+    def recoloured(self, colour: Array, lightness: float) -> Array:
+        return traits.recoloured(colour, lightness)
+
     def head(self, shape: Array, colour: Array | None) -> Mesh:
         if colour is None:
             return self.template.mesh(self.vertices(shape), PLAIN_SKIN)
         mesh = self.template.mesh(self.vertices(shape), 1)
         return replace(mesh, uv=self._uv, texture=self._painter.paint(colour))
+
+    def uv_of(self, template: Template) -> Array:
+        """Texture coordinates for the average head, however it is cut into triangles."""
+        assert template.pupils is not None
+        eyes = list(zip(template.eyeballs, template.pupils, strict=True))
+        head = template.mesh(template.vertices, 1)
+        return self._chart.uv(head, eyes, cavities(head))
 
     def _traits(self, seed: int, face: int) -> traits.Traits:
         return traits.draw(self.person(seed, face), stream(seed, "colouring", face))
@@ -73,11 +83,7 @@ class Painted:
 
     @cached_property
     def _uv(self) -> Array:
-        template = self.template
-        assert template.pupils is not None
-        eyes = list(zip(template.eyeballs, template.pupils, strict=True))
-        head = template.mesh(template.vertices, 1)
-        return self._chart.uv(head, eyes, cavities(head))
+        return self.uv_of(self.template)
 
     @cached_property
     def _painter(self) -> Painter:

@@ -1,7 +1,7 @@
 """Drawing heads from a model, and the controls that every such source has."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Protocol
 
 import numpy as np
@@ -9,13 +9,16 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.faces.align import finish
-from facesim.faces.base import MAX_FACES, Albedo, Align, Count, Heads, numbered
+from facesim.faces.align import alignment, finish
+from facesim.faces.base import MAX_FACES, Albedo, Align, Count, Heads
+from facesim.faces.morphable.filters import Attributes, Filters, matching
 from facesim.renderers.scene import Mesh
+from facesim.views.expressions import NO_RIG, Mix, Rig
 
 MAX_MORPHS = 101  # so that each has a whole percentage of its own
 
 FaceNumber = Annotated[int, Meta(ge=0, lt=MAX_FACES)]
+_Lightness = Annotated[float, Meta(ge=0, le=100)]
 Recipe = list[tuple[int, float]]  # a head as (face number, share) pairs
 
 
@@ -32,8 +35,18 @@ class HeadModel(Protocol):
 
     def colour_attributes(self, seed: int, face: int) -> dict[str, str | float]: ...
 
+    def recoloured(self, colour: Array, lightness: float) -> Array:
+        """The colour code with the skin's pigment alone changed, to give this CIE L*."""
+        ...
+
     def head(self, shape: Array, colour: Array | None) -> Mesh:
         """With landmarks. All heads share one `triangles` array."""
+        ...
+
+
+class ModelRig(Protocol):
+    def head(self, shape: Array, mix: Mix) -> Mesh:
+        """With an expression. It has landmarks and `uv`, and lacks only the model's texture."""
         ...
 
 
@@ -56,8 +69,25 @@ class Sampled:
         tuple[FaceNumber, FaceNumber] | None,
         Meta(description="[A,B] makes the faces even steps from face number A to B"),
     ] = None
+    skin_lightness: Annotated[
+        tuple[_Lightness, _Lightness] | None,
+        Meta(description="only faces whose skin has a CIE L* of [least, most]"),
+    ] = None
+    recolor: Annotated[
+        Annotated[float, Meta(ge=30, le=80)] | None,
+        Meta(description="gives every face's skin this CIE L*, and changes nothing else"),
+    ] = None
 
     def __post_init__(self) -> None:
+        for name, wanted in self.filters().items():
+            if self.morph:
+                raise InputError(
+                    f"faces.morph names its faces, so faces.{name} cannot choose them."
+                )
+            if not isinstance(wanted, str) and wanted[0] >= wanted[1]:
+                raise InputError(f"faces.{name} is a range: give a number, then a greater one.")
+        if self.recolor and self.albedo:
+            raise InputError("faces.albedo paints over the skin that faces.recolor changes.")
         if self.vary == "albedo" and self.albedo is not None:
             raise InputError("faces.albedo paints over all that faces.vary=albedo varies.")
         if self.morph and self.morph[0] == self.morph[1]:
@@ -68,41 +98,72 @@ class Sampled:
     def model(self) -> HeadModel:
         raise NotImplementedError
 
+    def rig(self) -> ModelRig:
+        raise InputError(NO_RIG)
+
+    def filters(self) -> Filters:
+        return {"skin_lightness": self.skin_lightness} if self.skin_lightness else {}
+
     def heads(self, seed: int) -> Heads:
         model = self.model()
-        labels, recipes = self._recipes()
+
+        def describe(face: int) -> Attributes:
+            own_colours = self.albedo is None and self.vary != "shape"
+            colours = model.colour_attributes(seed, face) if own_colours else {}
+            return model.attributes(seed, face) | colours
+
+        labels, recipes = self._recipes(describe)
 
         def code(draw: Callable[[int, int], Array], index: int, varies: bool) -> Array:
             gain = self.distinctiveness * varies
             parts = [gain * share * draw(seed, face) for face, share in recipes[index]]
             return sum(parts[1:], parts[0])
 
-        def mesh(index: int) -> Mesh:
-            shape = code(model.shape, index, self.vary != "albedo")
-            colour = None if self.albedo else code(model.colour, index, self.vary != "shape")
-            return finish(model.head(shape, colour), self.align, self.albedo)
+        def shape_of(index: int) -> Array:
+            return code(model.shape, index, self.vary != "albedo")
 
-        def describe(face: int) -> dict[str, str | float]:
-            own_colours = self.albedo is None and self.vary != "shape"
-            colours = model.colour_attributes(seed, face) if own_colours else {}
-            return model.attributes(seed, face) | colours
+        def colour_of(index: int) -> Array:
+            colour = code(model.colour, index, self.vary != "shape")
+            return model.recoloured(colour, self.recolor) if self.recolor else colour
+
+        def mesh(index: int) -> Mesh:
+            head = model.head(shape_of(index), None if self.albedo else colour_of(index))
+            return finish(head, self.align, self.albedo)
+
+        def rig() -> Rig:
+            own = self.rig()
+
+            def expressed(neutral: Mesh, index: int, mix: Mix) -> Mesh:
+                shape = shape_of(index)
+                head = replace(own.head(shape, mix), texture=neutral.texture)
+                if self.align == "eyes":  # by the neutral eyes, so that the skull stays put
+                    head = head.transformed(*alignment(model.head(shape, None).landmarks))
+                return finish(head, "none", self.albedo)
+
+            return expressed
 
         rows = [_blended([(describe(face), share) for face, share in parts]) for parts in recipes]
         attributes = {name: np.array([row[name] for row in rows]) for name in rows[0]}
         if self.morph:
             attributes["morph"] = np.array([recipe[1][1] for recipe in recipes])
-        return Heads(labels, mesh, self.align == "eyes", attributes, sampled=True)
+        if self.recolor:
+            colour_of(0)  # a model that cannot be recoloured says so now
+            attributes["skin_lightness"] = np.full(len(labels), self.recolor)
+        return Heads(labels, mesh, self.align == "eyes", attributes, True, rig=rig, curved=True)
 
-    def _recipes(self) -> tuple[tuple[str, ...], list[Recipe]]:
+    def _recipes(
+        self, describe: Callable[[int], Attributes]
+    ) -> tuple[tuple[str, ...], list[Recipe]]:
         if not self.morph:
-            return numbered(self.count), [[(face, 1.0)] for face in range(self.count)]
+            faces = matching(describe, self.filters(), self.count)
+            return tuple(f"f{face:03d}" for face in faces), [[(face, 1.0)] for face in faces]
         start, end = self.morph
         shares = [step / (self.count - 1) for step in range(self.count)]
         labels = tuple(f"f{start:03d}_f{end:03d}_{round(100 * share):03d}" for share in shares)
         return labels, [[(start, 1 - share), (end, share)] for share in shares]
 
 
-def _blended(parts: list[tuple[dict[str, str | float], float]]) -> dict[str, str | float]:
+def _blended(parts: list[tuple[Attributes, float]]) -> Attributes:
     """Numbers are interpolated, and words are those of the face with the larger share."""
     main, _ = max(parts, key=lambda part: part[1])
     return {
