@@ -25,5 +25,5 @@ def main(arguments: Namespace) -> int:
                 file.unlink(missing_ok=True)
             text += " removed"
         print(text)
-    print(f"Limit:       {size_text(limit)} of renders (set by FACESIM_CACHE_GB)")
+    print(f"Limit:       {size_text(limit)} of renders and features (set by FACESIM_CACHE_GB)")
     return 0

@@ -1,0 +1,28 @@
+"""Networks, layer by layer, beside models of lighting: their errors, and what they represent."""
+
+import xarray as xr
+
+from facesim.analysis.representation import representation
+from facesim.analysis.verification import verification
+from facesim.representations.measures import ERRORS, SHARES
+from facesim.studies import yale_b
+from facesim.studies.presenting import joined, tabulated
+
+EXPERIMENTS = ("networks",)
+
+
+def table(cube: xr.Dataset) -> str:
+    tables = [yale_b.table(cube)]
+    if "correct" in cube and "score" in cube:
+        found = verification(cube)[["eer", "eer_low", "eer_high"]]
+        found = found.rename(eer_low="low", eer_high="high").expand_dims(measure=["EER"])
+        tables += [tabulated("Equal error rate (%), over all lights", found, "eer", "measure")]
+    if SHARES[0] in cube:
+        found = representation(cube)
+        for title, names in {
+            "Share of the features' variance (%)": SHARES,
+            "Error (°) in the light's direction, decoded across faces": ERRORS,
+        }.items():
+            part = found.sel(measure=list(names)).rename(value=names[0])
+            tables += [tabulated(title, part, names[0], "measure")]
+    return joined(*tables)

@@ -1,0 +1,18 @@
+import pytest
+
+import facesim
+from facesim.studies import study_of
+
+
+@pytest.mark.networks
+def test_the_experiment_tabulates_every_layer_under_both_captures():
+    few = "lights=list", "lights.directions=[[0,0],[9,0],[0,9],[40,0],[-70,10]]"
+    cube = facesim.run("experiment=networks", "faces.count=3", "camera.size=48", *few)
+    assert cube["capture"].values.tolist() == ["ideal", "photographic"]
+    assert cube.sizes["model"] == 13
+    assert (cube["failure"] == "").all()
+    errors, eer, variance, decoding = study_of(cube).table(cube).split("\n\n")
+    for table in errors, eer, variance, decoding:
+        assert table.count("resnet18.layer2") == table.count("dinov2.output") == 2
+    assert "class_prior" in eer
+    assert "class_prior" not in variance
