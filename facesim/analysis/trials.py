@@ -250,14 +250,17 @@ def trials_of(
 
 
 def draws(cube: xr.Dataset) -> xr.Variable:
-    """Numbers the seeds under which a model trained on other views; 0 where they change none."""
-    trained, draw = cube.variables["trained"], xr.Variable((), 0)
-    views = set(view_dims(cube)) & set(trained.dims)
-    ran = trained.any(views)  # a failed job has no trained view
-    seeds = [dim for dim in seed_dims(cube) if dim in trained.dims]
-    for dim in seeds:
-        varies = (trained.any(dim) & (~trained & ran).any(dim)).any({*views, *seeds} - {dim})
-        draw = draw * trained.sizes[dim] + _places(trained, dim) * varies
+    """Numbers the seeds under which the split chose other views; 0 where they change none."""
+    chosen = [cube.variables[name] for name in ("trained", "same_view") if name in cube.variables]
+    draw = xr.Variable((), 0)
+    for dim in seed_dims(cube):
+        varies = xr.Variable((), False)
+        for marks in (marks for marks in chosen if dim in marks.dims):
+            views = {*view_dims(cube), "reference"} & set(marks.dims)
+            ran = marks.any(views)  # a failed job has no chosen view
+            differs = marks.any(dim) & (~marks & ran).any(dim)
+            varies = varies | differs.any({*views, *seed_dims(cube)} & set(differs.dims))
+        draw = draw * cube.sizes[dim] + xr.Variable(dim, np.arange(cube.sizes[dim])) * varies
     return draw
 
 

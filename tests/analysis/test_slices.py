@@ -39,7 +39,8 @@ def statistics(cube, task, by):
 def test_every_slice_of_a_sweep_equals_its_single_run(task, fixed, swept):
     [(key, values)] = swept.items()
     sweep = run(*fixed, f"task={NAMES}", f"{key}={values[0]},{values[1]}")
-    for by in [None, "distance_bin"] if fixed else [None]:
+    axis = "subset" if task.name == "match" else "distance_bin"  # nothing is trained in match
+    for by in [None, axis] if fixed else [None]:
         together = statistics(sweep, task, by)
         for value in values:
             at = {"task": task.name, key.replace(".", "_"): value}
@@ -81,3 +82,8 @@ def test_a_yes_no_summary_leads_with_auc():
     lines = summary_table(cube).splitlines()
     assert lines[0].startswith("AUC on untrained lights") and "d′" in lines[1]
     assert f"{cube.facesim.detection().auc.item():.3f}" in lines[2].split()
+
+
+def test_drawn_references_count_as_a_draw_of_lights():
+    cube = run("faces.count=4", "task=match", "split.seed=1,2")
+    assert "the intervals cover that draw" in summary_table(cube)

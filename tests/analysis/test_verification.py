@@ -4,6 +4,7 @@ from made_up_cubes import made_up
 from scipy.optimize import brentq
 from sklearn.metrics import roc_auc_score, roc_curve
 
+import facesim.analysis.accessor  # noqa: F401
 from facesim import InputError
 
 
