@@ -21,6 +21,7 @@ SCENE = ("camera.size=24", "camera.noise=0.002", f"faces.count={FACES}", "cache=
 KEYS = {
     "class_prior": ["heads=4"],
     "embedding": ["function=user_models.flattened"],
+    "inverse_graphics": ["images=1"],
     "network": ["name={network}", "layer=layer1"],
     "onnx": ["path={network}"],
 }

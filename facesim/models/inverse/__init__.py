@@ -1,0 +1,1 @@
+"""Inverse graphics: the head, pose and light that explain an image."""

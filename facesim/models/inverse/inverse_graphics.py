@@ -1,0 +1,90 @@
+"""Recognition by inferring the scene, after Blanz & Vetter (1999, 2003).
+
+A head, a pose and a light are fitted to each face's training images, and to each probe. A face
+scores by how much likelier one head is than two, and by the marks that the two fits share.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from facesim.compute.arrays import Array
+from facesim.compute.threads import each_without_blas_threads
+from facesim.errors import InputError
+from facesim.models.base import Training
+from facesim.models.inverse.fitting import Fit, Sight, fitted
+from facesim.models.inverse.head import FittedHead
+from facesim.models.inverse.likeness import Likeness
+from facesim.models.inverse.picture import Picture
+from facesim.models.inverse.prior import prior
+from facesim.models.inverse.search import Search
+
+
+@dataclass(frozen=True)
+class InverseGraphics:
+    """`images` is the most training images that one face is fitted to; more are thinned evenly."""
+
+    images: Annotated[
+        int, Meta(ge=1, le=100, description="most training images of a face that are fitted")
+    ] = 6
+
+    knows = ("face_class",)
+    needs_linear = True
+
+    def fit(self, training: Training) -> "FittedHeads":
+        prior()  # learnt here, and not by each thread
+        frame = Frame(training.mask, Search.of(training.mask, training.camera))
+
+        def learn(own: Array) -> tuple[FittedHead, Likeness]:
+            kept = np.linspace(0, len(own) - 1, min(len(own), self.images)).round().astype(int)
+            fit, sights = frame.fitted(training.images[own[kept]])
+            return FittedHead.of(fit, sights, len(frame.mask)), Likeness.of(fit, sights)
+
+        faces = training.by_face()
+        heads, likenesses = zip(*each_without_blas_threads(learn, faces), strict=True)
+        return FittedHeads(frame, heads, likenesses, training.images[[own[0] for own in faces]])
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What all the images of an experiment share."""
+
+    mask: Array
+    search: Search
+
+    def fitted(self, images: Array) -> tuple[Fit, list[Sight]]:
+        """One head for all these (n, H, W) images."""
+        fit = fitted([Picture.of(image, self.mask) for image in images], self.search)
+        return fit, fit.sights(prior().fine)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedHeads:
+    frame: Frame
+    heads: tuple[FittedHead, ...]
+    likenesses: tuple[Likeness, ...]
+    first_images: Array  # (F, H, W)
+
+    def score(self, probes: Array) -> Array:
+        def scores(probe: Array) -> list[float]:
+            seen = Likeness.of(*self.frame.fitted(probe[None]))
+            return [seen.similarity(known) for known in self.likenesses]
+
+        return np.reshape(each_without_blas_threads(scores, probes), (-1, len(self.heads)))
+
+    def head(self, face: int) -> FittedHead:
+        """The head that was fitted to a face's training images."""
+        return self.heads[face]
+
+    def analyse(self, image: Array) -> FittedHead:
+        """The head, pose and light that explain any (H, W) image in the training images' frame."""
+        image, shape = np.asarray(image, np.float32), self.frame.mask.shape
+        if image.shape != shape or not np.isfinite(image).all():
+            raise InputError(f"analyse needs one image of shape {shape}, with finite values.")
+        return FittedHead.of(*self.frame.fitted(image[None]), len(image))
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        pictures = {"training image": self.first_images[face]} | self.heads[face].pictures()
+        return {name: picture * self.frame.mask for name, picture in pictures.items()}
