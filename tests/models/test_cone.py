@@ -36,7 +36,7 @@ def outside(basis, field):
     return ((true - true @ basis.T @ basis) ** 2).sum() / (true**2).sum()
 
 
-@pytest.mark.parametrize("model", [Cone(), Cone(rays=300), ConeCast(rays=40)])
+@pytest.mark.parametrize("model", [Cone(), Cone(rays=300), ConeCast(rays=40, compare="distance")])
 def test_distances_equal_scipys(model):
     cones = model.fit(training(FIELDS))
     rows = unit_pixels(PROBES, CAMERA.mask)

@@ -36,7 +36,7 @@ class OnePose(ABC):
         faces, recognizers = [], []
         for here in group == np.arange(group.max() + 1)[:, None]:
             shown, labels = np.unique(training.labels[here], return_inverse=True)
-            given = {name: values[here] for name, values in training.given.items()}
+            given = {name: x if x is None else x[here] for name, x in training.given.items()}
             part = replace(training, images=training.images[here], labels=labels, given=given)
             try:
                 recognizers.append(self.fit_pose(part))

@@ -2,7 +2,8 @@
 
 Around each pixel of a studied face, the most similar patches of other heads are found under the
 training lights. They give that pixel a Gaussian over its brightness under every lamp, which is
-conditioned on the training images. A probe is compared with each face, relit as the probe is.
+conditioned on the training images. A probe is compared with each face, relit as the probe is,
+and, as far as fill light shows its marks, with each face lit from the front.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from facesim.errors import CannotTrain
 from facesim.lights.geometry import unit_vectors
 from facesim.models.base import Recognizer, Training
 from facesim.models.knowledge import MOST_BYTES
+from facesim.models.lighting.contrast import Contrast, frontal
 from facesim.models.lighting.prior.lamps import LAMPS, LightMeter, towards
 from facesim.models.lighting.prior.patches import agreement, look_alikes
 from facesim.models.lighting.prior.shading import MARGIN, Examples, examples
@@ -35,6 +37,7 @@ _LIGHTS_MATCHED = 3  # principal mixtures of the training images
 _MISFIT = 0.03  # SD of what the shading model cannot explain
 _SLIP = 4.0  # how far a probe may be out of line
 _SLIP_COST = 0.03  # share of the score that each mm of that costs
+_BY_FILL = 2.0  # nats for a perfect correlation with the face under fill light
 _FLOOR = 0.1  # of a tile's residual, in units of its expected variance
 
 
@@ -104,7 +107,9 @@ class ClassPrior:
             variance += sum(
                 each_without_blas_threads(learn, range(len(faces))[start : start + step])
             )
-        return View(faces, relit, np.sqrt(variance / len(faces)), meter)
+        contrast = Contrast.of(frame.mask, frame.pixel_size)
+        filled = contrast.of_images(frame.untiled(relit[:, frontal(LAMPS)].mean(1)))
+        return View(faces, relit, np.sqrt(variance / len(faces)), meter, contrast, filled)
 
 
 def _places(frame: WorkingFrame, images: Array, under: Array) -> Array:
@@ -157,6 +162,8 @@ class View:
     relit: Array  # (F, L, K, T) each under every lamp
     spread: Array  # (L, K, T) SD among look-alikes: how far `relit` may be trusted
     meter: LightMeter
+    contrast: Contrast
+    filled: Array  # (F, P) each one's local contrast under frontal light
 
     def score(self, frame: WorkingFrame, images: Array) -> Array:
         rows = frame.rows(images)
@@ -169,9 +176,10 @@ class View:
         )
         discounts = 1 - _SLIP_COST * frame.pixel_size * np.hypot(*shifts.T)
         probes = images.reshape(len(images), -1).take(frame.displaced(shifts), 1)
-        return agreement(
-            self.relit, lights, probes, (frame.slots >= 0) / variance, discounts, _FLOOR
-        )
+        precisions = (frame.slots >= 0) / variance
+        lit = agreement(self.relit, lights, probes, precisions, discounts, _FLOOR)
+        marks = (self.contrast.of_probes(images) @ self.filled.T).max(1)
+        return np.asarray(lit + _BY_FILL * self.contrast.fill(images)[:, None] * marks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +195,7 @@ class Relit:
 
     def _block(self, probes: Array) -> Array:
         images = self.frame.reduced(probes)
-        best = np.zeros((len(probes), self.faces))
+        best = np.full((len(probes), self.faces), -np.inf)
         for view in self.views:
             found = view.score(self.frame, images)
             best[:, view.faces] = np.maximum(best[:, view.faces], found)

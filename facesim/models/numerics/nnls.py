@@ -11,17 +11,23 @@ def explained_energy(gram: Array, targets: Array) -> Array:
 
     Each b has length 1 or 0. Columns of A that are next to nothing are left out.
     """
+    return nearest_in_cone(gram, targets)[0]
+
+
+def nearest_in_cone(gram: Array, targets: Array) -> tuple[Array, Array]:
+    """As `explained_energy`, and each x as well: (n, R) float32."""
     lengths = np.sqrt(np.diagonal(gram))
     scale = np.where(lengths > 1e-6 * lengths.max(), 1 / np.maximum(lengths, 1e-30), 0)
     tolerance = 1e-6 if targets.dtype == np.float32 else 1e-10  # above the gradient's rounding
     scaled = np.multiply(targets, scale, order="C")
-    return _active_set(gram * scale * scale[:, None], scaled, tolerance)
+    energy, weights = _active_set(gram * scale * scale[:, None], scaled, tolerance)
+    return energy, (weights * scale).astype(np.float32)
 
 
 @kernel
-def _active_set(gram: Array, targets: Array, tolerance: float) -> Array:
+def _active_set(gram: Array, targets: Array, tolerance: float) -> tuple[Array, Array]:
     size = len(gram)
-    energy = np.zeros(len(targets))
+    energy, solutions = np.zeros(len(targets)), np.zeros(targets.shape)
     # The active columns' Cholesky factor, with reciprocals on its diagonal, and factor⁻¹ · Aᵀb.
     factor, forward = np.zeros((size, size)), np.zeros(size)
     active, weights = np.zeros(size, np.int64), np.zeros(size)
@@ -77,4 +83,5 @@ def _active_set(gram: Array, targets: Array, tolerance: float) -> Array:
                     active[i], weights[i] = active[i + 1], weights[i + 1]
         for k in range(count):
             energy[probe] += weights[k] * target[active[k]]
-    return energy
+            solutions[probe, active[k]] = weights[k]
+    return energy, solutions

@@ -68,11 +68,13 @@ class WorkingFrame:
         detail = np.diff(np.diff(images, 2, axis=1), 2, axis=2)[:, self.inner]
         return np.asarray((_MEDIAN_TO_SD * np.median(np.abs(detail), 1)) ** 2)
 
-    def pictures(self, tiled: Array) -> Array:
-        """(n, K, T) → (n, H, W), in the experiment's frame."""
+    def untiled(self, tiled: Array) -> Array:
+        """(n, K, T) → (n, S, S)."""
         small = np.zeros((len(tiled), self.mask.size), np.float32)
         small[:, self.places[self.slots]] = tiled
+        return small.reshape(-1, *self.mask.shape)
+
+    def pictures(self, tiled: Array) -> Array:
+        """(n, K, T) → (n, H, W), in the experiment's frame."""
         zoom = self.across.shape[1] / len(self.mask)
-        return np.asarray(
-            self.across.T @ small.reshape(-1, *self.mask.shape) @ self.across * zoom**2
-        )
+        return np.asarray(self.across.T @ self.untiled(tiled) @ self.across * zoom**2)
