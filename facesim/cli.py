@@ -11,7 +11,8 @@ from facesim.errors import InputError, suggest
 COMMANDS = {
     "run": "run an experiment or a sweep: a cube, a report and a table",
     "render": "write a stimulus database: images, a manifest and a contact sheet",
-    "trials": "write PsychoPy trial lists for a stimulus database",
+    "trials": "write trial lists, or a whole experiment, for a stimulus database",
+    "pairs": "run the models on a table of image pairs, beside any responses",
     "compare": "put human trials beside a run's models",
     "report": "write a run's report again, rendering nothing",
     "heads": "export the heads as mesh files",

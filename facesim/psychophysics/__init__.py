@@ -1,6 +1,8 @@
-"""People and models on the same images: trial lists going out, and responses coming back."""
+"""People and models on the same images: experiments going out, and responses coming back."""
 
 from facesim.psychophysics.comparison import Comparison, compare
+from facesim.psychophysics.exports import Layout
+from facesim.psychophysics.pairing import Pairing, pairs
 from facesim.psychophysics.simulated import simulate
 
-__all__ = ["Comparison", "compare", "simulate"]
+__all__ = ["Comparison", "Layout", "Pairing", "compare", "pairs", "simulate"]

@@ -16,10 +16,11 @@ Rows = Iterator[dict[str, Any]]
 def curves(matched: Matched, people: str, factor: str, measure: str) -> Rows:
     """Each observer's mean at each level. Trained views count only in a level of their own."""
     trained = matched.trials["trained"]
-    apart = trained.groupby(matched.trials[factor]).transform("all").eq(True)
+    apart = trained.groupby(matched.levels(factor)).transform("all").eq(True)
     matched = matched.where(~trained | apart)
-    own_levels = set(matched.trials[factor][matched.trials["trained"]])
-    for observer, correct in [(people, matched.trials["correct"]), *matched.models.items()]:
+    own_levels = set(matched.levels(factor)[matched.trials["trained"]])
+    models = [] if measure == "median_rt_s" else matched.models.items()
+    for observer, correct in [(people, matched.trials["correct"]), *models]:
         scores = matched.scores(correct, factor, measure)
         error = statistics.within_subject_error(scores)
         for level, mean in scores.mean().items():
@@ -39,12 +40,12 @@ def correlations(matched: Matched, factor: str, measure: str) -> Rows:
         "with_trained": matched,
         "without_trained": matched.where(~matched.trials["trained"]),
     }
-    ceilings = {
-        f"ceiling_{name}": statistics.noise_ceiling(
-            part.scores(part.trials["correct"], factor, measure).to_numpy()
-        )
-        for name, part in subsets.items()
-    }
+    ceilings: dict[str, Any] = {}
+    doubts: dict[str, Any] = {}
+    for name, part in subsets.items():
+        scores = part.scores(part.trials["correct"], factor, measure).dropna(axis=1, how="all")
+        ceilings[f"ceiling_{name}"] = ceiling = statistics.noise_ceiling(scores.to_numpy())
+        doubts[f"doubt_{name}"] = statistics.doubt(scores.to_numpy(), ceiling)
     for model in matched.models:
         row: dict[str, Any] = {"model": model}
         for name, part in subsets.items():
@@ -52,7 +53,7 @@ def correlations(matched: Matched, factor: str, measure: str) -> Rows:
             pair = part.trials["correct"].where(theirs.notna()), theirs
             means = (part.scores(correct, factor, measure).mean().to_numpy() for correct in pair)
             row[f"r_{name}"] = statistics.pearson(*means)
-        yield row | ceilings
+        yield row | ceilings | doubts
 
 
 def anova(matched: Matched, factor: str, measure: str) -> Rows:

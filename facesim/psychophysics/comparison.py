@@ -11,14 +11,14 @@ import pandas as pd
 
 from facesim.errors import InputError
 from facesim.io.files import whole_folder
-from facesim.io.tables import write_table
+from facesim.io.tables import column_name, write_table
 from facesim.psychophysics import analyses
 from facesim.psychophysics.agreement import best_model
+from facesim.psychophysics.exports import Layout, TableSource
 from facesim.psychophysics.figure import draw
-from facesim.psychophysics.heads import HeadCheck
 from facesim.psychophysics.matched import Matched, exclude
 from facesim.psychophysics.model_results import ModelResults, RunSource
-from facesim.psychophysics.responses import TableSource, read_trials
+from facesim.psychophysics.responses import Reader
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,10 +65,18 @@ class Comparison:
                 figure.savefig(draft / f"comparison.{suffix}", dpi=200)
         return draft.parent
 
+    def _meaningful(self) -> pd.DataFrame:
+        """The correlations, with the reason in place of any that would mean nothing."""
+        table = self.correlations.copy()
+        for part in ("with_trained", "without_trained") if len(table) else ():
+            doubt, text = table.pop(f"doubt_{part}"), table[f"r_{part}"].map("{:.2f}".format)
+            table[f"r_{part}"] = text.replace("nan", "-").where(doubt == "", "(" + doubt + ")")
+        return table
+
     def __str__(self) -> str:
         sections = {
             "Trial by trial at untrained views, with 95% intervals": self.consistency,
-            f"Pearson's r between each model and the {self.people}": self.correlations,
+            f"Pearson's r between each model and the {self.people}": self._meaningful(),
             f"Repeated-measures ANOVA of the {self.people} at untrained views": self.anova,
         }
         parts = [self.heading]
@@ -86,25 +94,26 @@ def compare(
     database: str | PathLike[str] | None = None,
     timeout: float | None = None,
     keyboard: str | None = None,
-    rt: str | None = None,
+    layout: Layout | None = None,
 ) -> Comparison:
     """Compares trial tables (files or DataFrames) with a run (a cube or its folder).
 
     select: the value of each swept key, if the run is a sweep
-    by: the coordinates to group trials by; `distance_bin`, and `condition` if the cube has it
+    by: the coordinates or columns to group trials by; by default the distance between the lights,
+        and `condition` if the cube has it
     database: the folder of manifest.csv, for tables that name each image by its file alone
     timeout: seconds after which a response counts as missed; the limit in our lists, or none
     keyboard: the PsychoPy component that took the responses, if several could have
-    rt: the column of response times, if several could be
+    layout: the meaning of a table's columns and keys, if they are not ours
     """
     if timeout is not None and not timeout > 0:
         raise InputError(f"The timeout must be a positive number of seconds, not {timeout}.")
     models = ModelResults.of(run, select)
     asked = [by] if isinstance(by, str) else list(dict.fromkeys(by or ()))
-    factors = asked or [name for name in ("distance_bin", "condition") if name in models.cube]
+    factors = asked or models.usual_factors
     folder = Path(database).expanduser() if database else None
-    heads = HeadCheck(models.cube)
-    table = read_trials(models, trials, heads, folder, keyboard, rt)
+    reader = Reader(models, layout or Layout(), folder, keyboard, [*map(column_name, asked)])
+    table = reader.trials(trials)
     if table["simulated"].nunique() > 1:
         raise InputError("The tables mix simulated observers with people: compare them apart.")
     people = "simulated observers" if table["simulated"].any() else "people"
@@ -114,24 +123,32 @@ def compare(
     if matched.trials["trained"].all():
         raise InputError("Every trial is at a trained view, so there is no test to compare.")
     for factor in asked:
-        if matched.trials[factor].nunique() < 2:
+        if matched.levels(factor).nunique() < 2:
             raise InputError(f"The trials do not differ in {factor}, so it cannot group them.")
-    factors = [factor for factor in factors if matched.trials[factor].nunique() > 1]
+    factors = [factor for factor in factors if matched.levels(factor).nunique() > 1]
     finest = [dim for dim in ("light", "pose") if matched.trials[dim].nunique() > 2]
     measures = ["percent_correct", *({"d_prime"} & set(models.task.measures))]
     rates = [name for name in models.task.measures if name.endswith("_rate")]
+    bias = ["criterion"] if models.task.answers else []
+    times = ["median_rt_s"] if matched.trials["rt"].notna().any() else []
 
     consistency, aucs = analyses.consistency(matched, people)
     best, verdict = best_model(aucs)
     return Comparison(
         people,
         participants,
-        _table(partial(analyses.curves, matched, people), factors or ["light"], measures + rates),
+        _table(
+            partial(analyses.curves, matched, people),
+            factors or ["light"],
+            measures + rates + bias + times,
+        ),
         _table(partial(analyses.correlations, matched), [*factors, *finest], measures),
         consistency,
-        _table(partial(analyses.anova, matched), factors, measures).reindex(columns=_ANOVA.split()),
+        _table(partial(analyses.anova, matched), factors, measures + bias + times).reindex(
+            columns=_ANOVA.split()
+        ),
         best,
-        tuple(filter(None, [verdict, heads.doubt])),
+        tuple(filter(None, [verdict, reader.heads.doubt])),
     )
 
 

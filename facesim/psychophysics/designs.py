@@ -4,28 +4,50 @@ from pathlib import Path
 
 from facesim.errors import InputError
 from facesim.jobs.settings import Settings
-from facesim.psychophysics.material import Material
+from facesim.psychophysics.design import Design
+from facesim.psychophysics.lists import Lists
+from facesim.psychophysics.match_lists import SIDE_BY_SIDE, MatchLists
+from facesim.psychophysics.material import Material, write_list
 from facesim.psychophysics.naming_lists import NamingLists
+from facesim.psychophysics.old_new_lists import OldNewLists
 from facesim.psychophysics.same_different_lists import SameDifferentLists
 
-Lists = NamingLists | SameDifferentLists
+_LISTS: dict[str, type[Lists]] = {
+    "identify": NamingLists,
+    "same_different": SameDifferentLists,
+    "old_new": OldNewLists,
+    "match": MatchLists,
+}
 
 
-def lists_of(database: Path, settings: Settings) -> Lists:
+def lists_of(database: Path, settings: Settings, design: Design) -> Lists:
     """`settings` must read the database as photographs."""
-    task, seed = settings.config["choices"]["task"], settings.general.seed
-    if task not in ("identify", "same_different"):
-        raise InputError(f"There are lists for task=identify and task=same_different, not {task}.")
-    material = Material.of(database, settings)
-    if task == "identify":
-        return NamingLists(material, seed)
-    return SameDifferentLists(material, seed, settings.task.distractors)
+    if (task := settings.task.name) not in _LISTS:
+        raise InputError(f"There are no lists for task={task}; only for {', '.join(_LISTS)}.")
+    defaults = _LISTS[task].defaults
+    if task == "match" and design.layout == "side_by_side":
+        if design.study_s:
+            raise InputError("design.study_s has no effect side by side: set design.stimulus_s.")
+        limit = {"stimulus_s": design.response_s} if design.response_s else {}
+        defaults = defaults | SIDE_BY_SIDE | limit
+    if task == "same_different":  # no distractor is shown twice in one view
+        defaults = defaults | {"ratio": (1, min(defaults["ratio"][1], settings.task.distractors))}
+    design = design.filled(task, **defaults)
+    return _LISTS[task](
+        Material.of(database, settings), design, settings.general.seed, settings.task
+    )
+
+
+def label(participant: int) -> str:
+    return f"p{participant + 1:03d}"
 
 
 def write_lists(lists: Lists, participants: int, draft: Path) -> str:
     """Writes a folder for each participant into a `whole_folder`, and says what each holds."""
     for participant in range(participants):
-        folder = draft / f"p{participant + 1:03d}"
+        folder, parts = draft / label(participant), lists.counted(participant)
         folder.mkdir()
-        content = lists.write(participant, folder)
-    return content
+        for part in parts:
+            write_list(folder / f"{part.name}.csv", part.trials)
+        lists.write_more(participant, parts, folder, draft.parent / folder.name)
+    return lists.summary(parts)

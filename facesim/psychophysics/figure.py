@@ -10,8 +10,16 @@ from facesim.analysis import style
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MEASURES = {"percent_correct": "Percent correct", "d_prime": "d′"}
-_FACTORS = {"distance_bin": "Distance from the nearest trained light (°)"}
+_MEASURES = {
+    "percent_correct": "Percent correct",
+    "d_prime": "d′",
+    "criterion": "Criterion c",
+    "median_rt_s": "Median response time (s)",
+}
+_FACTORS = {
+    "distance_bin": "Distance from the nearest trained light (°)",
+    "separation_bin": "Angle between the two lights (°)",
+}
 _CONDITIONS = ("trained", "inter", "extra")  # the order of the papers; other levels follow
 _PEOPLE = {"color": "black", "marker": "o", "markersize": 3, "linewidth": 1.8, "zorder": 3}
 
@@ -76,3 +84,26 @@ def _draw_match(
     axes.axvline(chance, color=style.FAINT, zorder=0)
     axes.set_yticks(range(len(models)), map(style.literal, models["observer"]))
     axes.set_ylim(len(models) - 0.5, -0.5)
+
+
+def draw_items(pairs: pd.DataFrame, title: str) -> "Figure":
+    """From a row for each pair and model, with `similarity`, `p_same` and the truth `same`."""
+    models = list(pairs["model"].unique())
+    columns = min(len(models), 4)
+    rows = -(-len(models) // columns)
+    figure, grid = style.subplots(rows, columns, (max(2.6 * columns + 1.2, 7), 2.5 * rows + 0.4))
+    kinds = pairs["same"].map({1: "same", 0: "different"}).fillna("pair")
+    for axes, model in zip(grid.flat, models, strict=False):
+        for number, (kind, own) in enumerate(pairs[pairs["model"] == model].groupby(kinds)):
+            look = {"color": style.look(number).color, "marker": "xo"[number % 2], "label": kind}
+            axes.scatter(own["similarity"], own["p_same"], 12, linewidths=0.8, **look)
+        axes.set(xlabel=f"Similarity: {style.literal(model)}", ylim=(-0.03, 1.03))
+        axes.locator_params("x", nbins=4)
+    for axes in grid[:, 0]:
+        axes.set_ylabel("P(“same”)")
+    for unused in grid.flat[len(models) :]:
+        unused.remove()
+    marks = grid[0, 0].get_legend_handles_labels()
+    figure.legend(*marks, loc="outside right center", frameon=False, fontsize=style.FONT_SIZE)
+    figure.suptitle(title, fontsize=style.FONT_SIZE)
+    return figure

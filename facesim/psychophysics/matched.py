@@ -7,14 +7,27 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from facesim.analysis.trials import MEASURES, named
+from facesim.analysis.trials import MEASURES, Measure, d_prime, named
 from facesim.compute.arrays import Array
-from facesim.cube.facts import view_coordinates
 from facesim.errors import InputError
+from facesim.io.tables import column_name
 from facesim.psychophysics.model_results import ModelResults
 from facesim.psychophysics.responses import NO_RESPONSE
 
 MOST_MISSED = 0.1  # the share of a participant's test trials; above it, the thesis drops them
+
+
+# Columns that reading makes. A factor of such a name is the table's own column.
+_READ = ("correct", "place", "planned", "response", "rt", "participant", "trained", "simulated")
+
+
+def _criterion(trials: Array, targets: Array, hits: Array, false_alarms: Array) -> Array:
+    """c = −(z(hits) + z(false alarms)) / 2, corrected as d′ is. Above 0, one leans to "no"."""
+    rates = hits / targets, false_alarms / (trials - targets)
+    return np.asarray(-sum(d_prime(rate, 0.5, trials) for rate in rates) / 2)
+
+
+_MEASURES = MEASURES | {"criterion": Measure(MEASURES["d_prime"].terms, _criterion)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +35,15 @@ class Matched:
     trials: pd.DataFrame  # as read, with the factors, `trained`, `right_answer` and `correct`
     models: pd.DataFrame  # the same rows, a column per model: 0–1, or NaN if it does not count
     margins: pd.DataFrame  # likewise: how easy the trial was for the model
+    stimulus: list[str]  # the columns of `trials` that say what was shown
 
     @classmethod
     def of(cls, run: ModelResults, trials: pd.DataFrame, factors: Sequence[str]) -> Self:
         """Labels each trial by what the people studied, which a model may have gone beyond."""
         correct, trained = run.at("correct", trials).astype(float), run.at("trained", trials) == 1
-        for row in np.flatnonzero(np.isnan(correct).all(1)):
-            raise InputError(f"{trials['place'].iloc[row]}: the run has no image of this face "
-                             "under this light.")  # fmt: skip
+        if (absent := np.isnan(correct).all(1)).any():
+            place = trials["place"][absent].iloc[0]
+            raise InputError(f"{place}: the run has no image of this face under this light.")
         people, sure = run.least_trained()
         listed = trials["listed_trained"]
         if not sure and listed.isna().any():
@@ -38,14 +52,19 @@ class Matched:
                 "people studied. Run it with one more model that has none, such as correlation."
             )
         trials = trials.assign(trained=trained[:, people], right_answer=run.right_answers(trials))
-        for _, trial in trials[listed.notna() & (listed != trials["trained"])].iterrows():
+        if (unlike := listed.notna() & (listed != trials["trained"])).any():
+            trial = trials[unlike].iloc[0]
             raise InputError(
                 f"{trial['place']}: people were {'' if trial['listed_trained'] else 'not '}trained "
                 f"under {trial['light']}, unlike the models. Run them with the lists' split."
             )
         for factor in factors:
+            own = f"own {column_name(factor)}"
+            if own in trials and (factor not in run.cube.coords or factor in ("model", "trained")):
+                trials[own] = _levels(trials[own])
+                continue
             dims = set(named(run.cube, factor).dims)
-            if factor in ("face", *view_coordinates(run.cube)):
+            if factor in run.stimulus:
                 continue
             if (
                 factor in trials
@@ -54,25 +73,29 @@ class Matched:
                 or dims == {"model"}
             ):
                 raise InputError(f"Trials cannot be grouped by {factor}. Use a property of the "
-                                 "face, light or pose, such as azimuth.")  # fmt: skip
+                                 "face or view, such as azimuth, or a column.")  # fmt: skip
             trials[factor] = run.at(factor, trials)[:, people]
         trials["correct"] = (trials["response"] == trials["right_answer"]).astype(float)
         correct[trained & ~trained[:, [people]]] = np.nan  # a test for people, but not for it
         models = pd.DataFrame(correct, trials.index, run.labels("model"))
-        return cls(trials, models, models.mask(models.notna(), run.at("margin", trials)))
+        return cls(
+            trials, models, models.mask(models.notna(), run.at("margin", trials)), run.stimulus
+        )
 
     def where(self, chosen: "pd.Series | Array") -> "Matched":
-        return Matched(self.trials[chosen], self.models[chosen], self.margins[chosen])
+        return Matched(
+            self.trials[chosen], self.models[chosen], self.margins[chosen], self.stimulus
+        )
 
     @property
     def kind(self) -> pd.Series:
         """Whether each trial's right answer is yes. All naming trials are of one kind."""
         return self.trials["right_answer"] == "yes"
 
-    @property
-    def stimulus(self) -> list[str]:
-        """The columns that say what a trial showed."""
-        return [column for column in ("face", "light", "pose", "target") if column in self.trials]
+    def levels(self, factor: str) -> pd.Series:
+        """Each trial's level of a coordinate of the cube, or else of the table's own column."""
+        own = f"own {column_name(factor)}"
+        return self.trials[factor if factor in self.trials and factor not in _READ else own]
 
     def beside(self, model: str) -> pd.DataFrame:
         """The table that the statistics of `agreement` take."""
@@ -82,11 +105,20 @@ class Matched:
 
     def scores(self, correct: pd.Series, factor: str, measure: str) -> pd.DataFrame:
         """(participants, levels) of a measure, from one observer's correctness on each trial."""
-        cells = [self.trials["participant"].rename(None), self.trials[factor]]
+        cells = [self.trials["participant"].rename(None), self.levels(factor)]
+        if measure == "median_rt_s":  # of the right answers
+            return self.trials["rt"].where(correct == 1).groupby(cells).median().unstack()
         rows = pd.DataFrame({"correct": correct, "signal": self.kind})
         name, scale = ("accuracy", 100) if measure == "percent_correct" else (measure, 1)
         everyone = rows.groupby(cells).size().index  # those with no result keep their place
-        return scale * MEASURES[name].by_group(rows, cells).reindex(everyone).unstack()
+        return scale * _MEASURES[name].by_group(rows, cells).reindex(everyone).unstack()
+
+
+def _levels(cells: pd.Series) -> pd.Series:
+    """A table's own column as numbers if all are, and with nothing where it is empty."""
+    filled = cells.where(cells != "")
+    numbers = pd.to_numeric(filled.str.replace(",", "."), errors="coerce")
+    return numbers if numbers.count() == filled.count() else filled
 
 
 def exclude(matched: Matched, timeout: float | None) -> tuple[Matched, pd.DataFrame]:
@@ -96,7 +128,7 @@ def exclude(matched: Matched, timeout: float | None) -> tuple[Matched, pd.DataFr
     """
     trials = matched.trials
     if timeout and trials["rt"].isna().all():
-        raise InputError("--timeout needs response times: name their column with --rt.")
+        raise InputError("--timeout needs response times: name them, as in --column rt=NAME.")
     limit = timeout or trials["time_limit"]
     missed = (trials["response"] == NO_RESPONSE) | (trials["rt"] > limit)
     answered = trials[~missed].groupby("participant")

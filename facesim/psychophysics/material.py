@@ -1,6 +1,7 @@
 """What trial lists are made from: a database's files, and a split of its views."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -8,10 +9,10 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.faces.photos.database_format import read_description
-from facesim.faces.photos.table import read_shots
+from facesim.faces.photos.database_format import MANIFEST, Pixels, read_description
 from facesim.images.base import ImageSet
-from facesim.io.tables import write_table
+from facesim.io.srgb import encode
+from facesim.io.tables import read_table, write_table
 from facesim.jobs.settings import Settings
 from facesim.psychophysics.heads import Recipe
 from facesim.splits.base import select
@@ -23,10 +24,11 @@ Trial = dict[str, object]  # one row of a list
 class Material:
     folder: Path
     images: ImageSet
-    files: dict[tuple[str, str, str], str]  # by (face, pose, light); relative to the folder
+    files: dict[tuple[str, ...], str]  # by face and the labels that vary; relative to the folder
     trained: Array  # (V,) bool
     condition: Array | None  # (V,) str
     heads: Recipe | None  # that the database was made from
+    background: str  # of the images, as #rrggbb
 
     @classmethod
     def of(cls, folder: Path, settings: Settings) -> Self:
@@ -39,15 +41,30 @@ class Material:
             raise InputError(f"{folder} holds {stored.pixels.bits}-bit images, and PsychoPy loads "
                              "files at 8 bits: render it with export.bits=8.")  # fmt: skip
         images = settings.image_set()
-        for label in (*images.faces, *images.poses.labels, *images.lights.labels):
+        for label in (
+            *images.faces,
+            *(name for own in images.views.dimensions.values() for name in own.labels),
+        ):
             if label.startswith("[") and label.endswith("]"):
                 raise InputError(f"PsychoPy would run the name {label} as Python: rename it.")
-        shots = read_shots(folder, None)
-        files = {(s.face, s.pose, s.light): relative(s.file, folder) for s in shots}
+        keys = "face", *images.views.varied
+        rows = read_table(folder / MANIFEST, ("file", *keys))
+        files = {tuple(map(row.text, keys)): row.text("file") for row in rows}
         split = select(settings.split, images, 0)
         return cls(
-            folder, images, files, split.trained, split.condition, Recipe.of_database(folder)
+            folder,
+            images,
+            files,
+            split.trained,
+            split.condition,
+            Recipe.of_database(folder),
+            _background(stored.pixels),
         )
+
+    @cached_property
+    def mask(self) -> str | None:
+        files = self.folder.glob("masks/[!.]*.png")
+        return min((relative(file, self.folder) for file in files), default=None)
 
     def studied(self, face: int) -> Array:
         """The trained views that a face has an image in."""
@@ -62,7 +79,10 @@ class Material:
         """The columns that say what a trial shows."""
         views, name = self.images.views, self.images.faces[face]
         labels = views.labels(view)
-        row: Trial = {"phase": phase, "file": self.files[name, labels["pose"], labels["light"]]}
+        row: Trial = {
+            "phase": phase,
+            "file": self.files[name, *map(labels.__getitem__, views.varied)],
+        }
         row |= {"face": name, **labels}
         row |= {angle: views.column(angle, view).item() for angle in ("azimuth", "elevation")}
         row["trained"] = int(self.trained[view])
@@ -71,6 +91,13 @@ class Material:
         if self.heads:
             row["heads"] = str(self.heads)
         return row
+
+
+def _background(pixels: Pixels) -> str:
+    if pixels.background == "transparent":
+        return "#808080"
+    levels = np.round(255 * encode(np.array(pixels.background), pixels.encoding))
+    return "#" + bytes(levels.astype(np.uint8)).hex()
 
 
 def relative(path: Path, database: Path) -> str:

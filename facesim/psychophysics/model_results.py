@@ -15,6 +15,7 @@ from facesim.cube.facts import config_of, swept, view_coordinates
 from facesim.cube.store import load
 from facesim.errors import InputError, suggest
 from facesim.tasks.base import Task
+from facesim.tasks.match import pair_trials
 from facesim.tasks.same_different import TARGET
 from facesim.tasks.stored import tasks_in
 
@@ -23,7 +24,7 @@ RunSource = xr.Dataset | str | PathLike[str]
 
 @dataclass(frozen=True, eq=False)
 class ModelResults:
-    """Its methods take trials as a table of labels: face, pose, light[, target]."""
+    """Its methods take trials as a table of labels: face, each view[, target[, reference]]."""
 
     cube: xr.Dataset  # with every view's label and `model` as dimensions, and no swept one
     task: type[Task]
@@ -37,15 +38,44 @@ class ModelResults:
         task, columns = next(iter(tasks_in(cube).items()), (None, {}))
         if task is None or columns["correct"].isnull().all():
             raise InputError("The run holds no results to compare.")
+        if "similarity" in task.variables:  # people may be shown one view twice, as a baseline
+            columns = pair_trials(cube, cube.variables["similarity"])
+            cube = cube.assign_coords(trained=cube["same_view"].variable)
         # A sweep pads each of its runs with the others' labels, and a failed model is all NaN.
         filled = columns["correct"].notnull()
         used = {dim: filled.any([d for d in filled.dims if d != dim]).values for dim in filled.dims}
-        return cls(cube.assign(columns).isel(used), task)
+        unused = {"reference"} - set(filled.dims)  # another task's, in a sweep
+        return cls(cube.assign(columns).isel(used).drop_dims(unused, errors="ignore"), task)
 
     @property
     def paired(self) -> bool:
         """Whether a trial has a studied `target` as well as the face that is shown."""
         return "candidate" in self.cube["correct"].dims
+
+    def foils(self) -> dict[tuple[str, str], str]:
+        """The `candidate` that holds each (target, face shown), a face with itself included."""
+        faces, candidates = self.labels("face"), self.labels("candidate")
+        if "reference" in self.cube.dims:
+            shown = self.cube["shown"].transpose("face", "candidate").values.tolist()
+        else:
+            shown = [[face if own == TARGET else own for own in candidates] for face in faces]
+        return {
+            (face, other): candidate
+            for face, others in zip(faces, shown, strict=True)
+            for other, candidate in zip(others, candidates, strict=True)
+        }
+
+    @property
+    def stimulus(self) -> list[str]:
+        """The columns that say what a trial showed."""
+        more = {"target": self.paired, "reference": "reference" in self.cube.dims}
+        return ["face", *view_coordinates(self.cube), *filter(more.get, more)]
+
+    @property
+    def usual_factors(self) -> list[str]:
+        """The coordinates by which trials are grouped unless others are asked for."""
+        distance = "separation_bin" if "reference" in self.cube.dims else "distance_bin"
+        return [name for name in (distance, "condition") if name in self.cube]
 
     def labels(self, dim: str) -> list[str]:
         return [str(label) for label in self.cube[dim].values]
@@ -54,8 +84,13 @@ class ModelResults:
         """(trials, M): a variable or coordinate of the cube at each trial, for each model."""
         labels = {dim: trials[dim] for dim in ("face", *view_coordinates(self.cube))}
         if self.paired:
-            shown = trials["face"].where(trials["face"] != trials["target"], TARGET)
-            labels |= {"face": trials["target"], "candidate": shown}
+            pairs = pd.MultiIndex.from_frame(trials[["target", "face"]])
+            labels |= {
+                "face": trials["target"],
+                "candidate": pd.Series(self.foils()).reindex(pairs),
+            }
+        if "reference" in trials:
+            labels["reference"] = trials["reference"]
         values = self.cube[name].variable
         places = {
             dim: xr.Variable("trial", self.cube.indexes[dim].get_indexer(labels[dim]))

@@ -1,30 +1,30 @@
-"""Reading people's trials: a plain table, or what PsychoPy saves when it runs our lists."""
+"""People's trials in a run's terms: which image each row showed, and what the answer was."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
-from os import PathLike
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from facesim.errors import InputError, suggest
-from facesim.io.tables import Row, as_read, read_table
+from facesim.errors import InputError
+from facesim.io.tables import Row, as_read
+from facesim.psychophysics.design import NAMING_KEYS, YES_NO_KEYS
+from facesim.psychophysics.exports import (
+    ANSWERS,
+    SILENT,
+    Layout,
+    Sheet,
+    TableSource,
+    key_in,
+    loosely,
+)
 from facesim.psychophysics.heads import HeadCheck
 from facesim.psychophysics.model_results import ModelResults
-from facesim.psychophysics.naming_lists import KEYS
-from facesim.psychophysics.same_different_lists import DIFFERENT, SAME
-from facesim.psychophysics.stimuli import Stimuli, loosely
-
-TableSource: TypeAlias = pd.DataFrame | str | PathLike[str]
+from facesim.psychophysics.stimuli import Stimuli
 
 NO_RESPONSE, WRONG = "", "(wrong key)"
-_SILENT = {"", "none", "na", "n/a", "#n/a", "nan", "null", "[]", "timeout", "time-out"}
-_ANSWERS = dict.fromkeys(("same", "yes", "old"), "yes")
-_ANSWERS |= dict.fromkeys(("different", "diff", "no", "new"), "no")
-_NOT_TESTS = ("training", "train", "study", "practice")
 _TRUTH = {"1.0": True, "true": True, "0.0": False, "false": False}
 _RT = re.compile(
     r"(.*[._])?(rts?|latency|(re(action|sp|sponse)|decision)[._]?(time|latency))"
@@ -34,125 +34,127 @@ _IN_MS = re.compile(r"(ms(ecs?)?|milliseconds)[)\]]?$")
 _SLOWEST = 20.0  # a typical rt above this is in milliseconds, and none below it is
 
 
-def read_trials(
-    run: ModelResults,
-    sources: Sequence[TableSource],
-    heads: HeadCheck,
-    database: Path | None,
-    keyboard: str | None,
-    rt: str | None,
-) -> pd.DataFrame:
-    """A row per test trial of every table.
+@dataclass(eq=False)
+class Reader:
+    """Reads tables of trials against one run."""
 
-    Columns: place, participant, face, light, pose[, target], response (a face, "yes", "no", WRONG
-    or NO_RESPONSE), rt (seconds), simulated, and what our lists state: listed_trained, planned and
-    time_limit.
-    """
-    if not sources:
-        raise InputError("There is no trial table to compare.")
-    stimuli = Stimuli(run, database)
-    tables: list[pd.DataFrame] = []
-    for source in sources:
-        path = None if isinstance(source, pd.DataFrame) else Path(source).expanduser()
-        rows = read_table(path, ["participant"]) if path else _rows_of(source)
-        shown_from = stimuli.database_of(path) if "file" in rows[0].cells else database
-        heads.check([row for row in rows if _is_test(row)], shown_from)
-        table = _trials_of(rows, run, stimuli, path, keyboard, rt)
-        if any(table.drop(columns="place").equals(t.drop(columns="place")) for t in tables):
-            raise InputError(f"{path or 'A table'} repeats the trials of another table given.")
-        tables.append(table)
-    trials = pd.concat(tables, ignore_index=True)
-    _refuse_two_spellings(trials)
-    _refuse_second_sessions(trials)
-    return trials
+    run: ModelResults
+    layout: Layout = field(default_factory=Layout)
+    database: Path | None = None
+    keyboard: str | None = None  # the PsychoPy component that took the responses
+    own: Collection[str] = ()  # further columns to keep, where the tables have them
+
+    def __post_init__(self) -> None:
+        self.heads, self._stimuli = HeadCheck(self.run.cube), Stimuli(self.run, self.database)
+
+    def trials(self, sources: Sequence[TableSource]) -> pd.DataFrame:
+        """A row per test trial of every table.
+
+        Columns: place, participant, the labels that `ModelResults` takes, response (a face, "yes",
+        "no", WRONG or NO_RESPONSE), rt (seconds), simulated, and what our lists state:
+        listed_trained, planned and time_limit.
+        """
+        tables: list[pd.DataFrame] = []
+        for sheet in _once_each(s for source in sources for s in self.layout.sheets(source)):
+            table = self._trials_of(sheet)
+            if any(table.drop(columns="place").equals(t.drop(columns="place")) for t in tables):
+                raise InputError(f"{sheet.name} repeats the trials of another table given.")
+            tables.append(table)
+        if not tables:
+            raise InputError("There is no trial table to compare.")
+        trials = pd.concat(tables, ignore_index=True)
+        refuse_two_spellings(trials)
+        _refuse_second_sessions(trials)
+        return trials
+
+    def _trials_of(self, sheet: Sheet) -> pd.DataFrame:
+        rows, columns, stimuli = sheet.rows, sheet.rows[0].cells, self._stimuli
+        has_files = {"file", "file_2"} & columns.keys()
+        self.heads.check(rows, stimuli.database_of(sheet.path) if has_files else self.database)
+        trials = pd.DataFrame([stimuli.of(row, sheet.path) for row in rows])
+        trials["place"] = [row.place for row in rows]
+        trials["participant"] = [row.text("participant") for row in rows]
+        trials["listed_trained"] = [_TRUTH.get(loosely(r.cells.get("trained", ""))) for r in rows]
+        trials["planned"] = [row.number("test_trials") or 0 for row in rows]
+        limits = [row.number("response_s") if "test_trials" in columns else None for row in rows]
+        trials["time_limit"] = np.array(limits, float)
+        trials["simulated"] = [bool(row.cells.get("simulated")) for row in rows]
+        for name in (name for name in self.own if name in columns):
+            trials[f"own {name}"] = [row.cells[name] for row in rows]
+
+        rt = "rt" if "rt" in self.layout.columns else None
+        has_answers = "response" in columns and not self.keyboard
+        # In jsPsych's data, as opposed to a table of one's own, `response` is a key.
+        if "correct_key" in columns and "trial_type" in columns and not self.layout.keys:
+            trials["response"] = _answers_by_key(rows, "response", trials, self.run)
+        elif has_answers:
+            trials["response"] = [self._answer(row) for row in rows]
+        elif "correct_key" in columns:
+            keys = _keys_column(rows, self.keyboard, sheet.name)
+            trials["response"] = _answers_by_key(rows, keys, trials, self.run)
+            own = keys.removesuffix("keys") + "rt"
+            rt = rt or (own if own in columns else None)
+        else:
+            raise InputError(f"{sheet.name} has no column response, nor the correct_key of our "
+                             "lists: name it, as in --column response=key_resp.keys.")  # fmt: skip
+        trials["rt"] = _seconds(rows, rt or _rt_column(rows, sheet.name))
+        return trials
+
+    def _answer(self, row: Row) -> str:
+        faces, response = self._stimuli.faces, row.cells["response"]
+        if not self.run.task.answers and response in faces and not self.layout.keys:
+            return response
+        if self.run.task.answers:
+            return yes_or_no(row, self.layout)
+        response = self.layout.answer(row)
+        return faces.find(row, response) if response else NO_RESPONSE
 
 
-def _refuse_two_spellings(trials: pd.DataFrame) -> None:
+def yes_or_no(row: Row, layout: Layout) -> str:
+    """ "yes", "no" or NO_RESPONSE."""
+    response = layout.answer(row)
+    if response and response.lower() not in ANSWERS:
+        raise InputError(f"{row.place}: response is {response!r}; use one of {', '.join(ANSWERS)}, "
+                         f"or say what it means, as in --key {response}=same.")  # fmt: skip
+    return ANSWERS.get(response.lower(), NO_RESPONSE)
+
+
+def _once_each(sheets: Iterable[Sheet]) -> list[Sheet]:
+    """Our experiments save all the trials so far, again and again. Each counts once."""
+    seen: set[tuple[str, ...]] = set()
+    kept = []
+    for sheet in sheets:
+        rows = []
+        for row in sheet.rows:
+            cells = row.cells
+            trial = cells.get("session_id", ""), loosely(cells.get("trial_number", ""))
+            if not (all(trial) and trial in seen):
+                rows.append(row)
+            seen.add(trial)
+        kept += [replace(sheet, rows=rows)] if rows else []
+    return kept
+
+
+def refuse_two_spellings(trials: pd.DataFrame) -> None:
     """P01 and p01 would otherwise count as two people."""
     names = trials.drop_duplicates("participant")
-    for trial in names[names["participant"].map(as_read).duplicated()].itertuples():
-        raise InputError(f"{trial.place}: the participant {trial.participant!a} is spelt another "
-                         "way elsewhere. Give one person one name.")  # fmt: skip
+    again = names[names["participant"].map(as_read).duplicated()]
+    if len(again):
+        place, name = again.iloc[0][["place", "participant"]]
+        raise InputError(f"{place}: the participant {name!a} is spelt another way elsewhere. Give "
+                         "one person one name.")  # fmt: skip
 
 
 def _refuse_second_sessions(trials: pd.DataFrame) -> None:
     """A restarted session, or two people under one name, would be pooled as one participant."""
     done = trials.groupby("participant").cumcount()
-    for trial in trials[(trials["planned"] > 0) & (done >= trials["planned"])].itertuples():
+    extra = trials[(trials["planned"] > 0) & (done >= trials["planned"])]
+    if len(extra):
+        place, name, planned = extra.iloc[0][["place", "participant", "planned"]]
         raise InputError(
-            f"{trial.place}: {trial.participant} has more test trials than the {trial.planned:g} "
-            "of their lists. Leave out a restarted session, or give each person their own name."
+            f"{place}: {name} has more test trials than the {planned:g} of their lists. "
+            "Leave out a restarted session, or give each person their own name."
         )
-
-
-def _trials_of(
-    rows: list[Row],
-    run: ModelResults,
-    stimuli: Stimuli,
-    path: Path | None,
-    keyboard: str | None,
-    rt: str | None,
-) -> pd.DataFrame:
-    name, columns = path or "The table", list(rows[0].cells)
-    rows = [row for row in rows if _is_test(row)]
-    if not rows:
-        raise InputError(f"{name} has no test trials.")
-    trials = pd.DataFrame([stimuli.of(row, path) for row in rows])
-    trials["place"] = [row.place for row in rows]
-    trials["participant"] = [row.text("participant") for row in rows]
-    trials["listed_trained"] = [_TRUTH.get(loosely(row.cells.get("trained", ""))) for row in rows]
-    trials["planned"] = [row.number("test_trials") or 0 for row in rows]
-    trials["time_limit"] = np.array(
-        [row.number("response_s") if "test_trials" in columns else None for row in rows], float
-    )
-    trials["simulated"] = [bool(row.cells.get("simulated")) for row in rows]
-
-    if "response" in columns and not keyboard:
-        trials["response"] = [_answer(row, run, stimuli) for row in rows]
-    elif "correct_key" in columns:
-        keys = _keys_column(rows, keyboard, name)
-        trials["response"] = _answers_by_key(rows, keys, trials, run)
-        own = keys.removesuffix("keys") + "rt"
-        rt = rt or (own if own in columns else None)
-    else:
-        raise InputError(f"{name} has no column response, nor the correct_key of our lists.")
-    trials["rt"] = _seconds(rows, _rt_column(rows, rt, name))
-    return trials
-
-
-def _rows_of(table: pd.DataFrame) -> list[Row]:
-    text = table.astype(object).where(table.notna(), "").map(str).rename(columns=_column_name)
-    if "participant" not in text or text.empty:
-        raise InputError("The table needs the column participant, and at least one row.")
-    records = zip(table.index, text.to_dict("records"), strict=True)
-    return [Row(f"The table, row {index}", cells) for index, cells in records]
-
-
-def _column_name(title: object) -> str:
-    """As `read_table` spells it."""
-    return "_".join(str(title).lower().split())
-
-
-def _is_test(row: Row) -> bool:
-    """False for training, and for the rows that PsychoPy saves for instructions and breaks."""
-    phase = row.cells.get("phase", "").lower()
-    if phase not in ("", "test", "testing", *_NOT_TESTS):
-        raise InputError(f"{row.place}: phase is {phase!r}; use test or {', '.join(_NOT_TESTS)}.")
-    if "correct_key" in row.cells and not row.cells["correct_key"]:
-        return False
-    return phase not in _NOT_TESTS
-
-
-def _answer(row: Row, run: ModelResults, stimuli: Stimuli) -> str:
-    response = row.cells["response"]
-    if response.lower() in _SILENT and response not in stimuli.faces:
-        return NO_RESPONSE
-    if not run.task.answers:
-        return stimuli.faces.find(row, response)
-    if response.lower() not in _ANSWERS:
-        raise InputError(f"{row.place}: response is {response!r}; the run is "
-                         f"task={run.task.name}, so use one of {', '.join(_ANSWERS)}.")  # fmt: skip
-    return _ANSWERS[response.lower()]
 
 
 def _keys_column(rows: list[Row], keyboard: str | None, name: object) -> str:
@@ -175,18 +177,15 @@ def _keys_column(rows: list[Row], keyboard: str | None, name: object) -> str:
 
 def _key(row: Row, column: str) -> str:
     """The key in a cell such as m, ['m'] or num_3."""
-    cell = row.cells[column]
-    if cell.lower() in _SILENT:
-        return NO_RESPONSE
-    return loosely(re.sub(r"^\['(\w+)'\]$", r"\1", cell).removeprefix("num_"))
+    return loosely(key_in(row.cells.get(column, "")).removeprefix("num_"))
 
 
 def _answers_by_key(
     rows: list[Row], column: str, trials: pd.DataFrame, run: ModelResults
 ) -> list[str]:
     """The right answer where the correct_key was pressed, and WRONG for another response key."""
-    ours = (SAME, DIFFERENT) if run.task.answers else KEYS
-    valid = {*map(loosely, ours), *(_key(row, "correct_key") for row in rows)}
+    ours = rows[0].cells.get("response_keys") or (YES_NO_KEYS if run.task.answers else NAMING_KEYS)
+    valid = {*map(loosely, ours.split()), *(_key(row, "correct_key") for row in rows)}
     meaning: dict[tuple[str, str], str] = {}
     answers = []
     for row, right in zip(rows, run.right_answers(trials), strict=True):
@@ -203,29 +202,30 @@ def _answers_by_key(
     return answers
 
 
-def _rt_column(rows: list[Row], named: str | None, table: object) -> str:
+def _rt_column(rows: list[Row], table: str) -> str:
     """The column of the test trials' response times, or "" if there is none."""
-    if named:
-        if (column := _column_name(named)) not in rows[0].cells:
-            raise InputError(f"{table} has no column {named}. {suggest(column, rows[0].cells)}")
-        return column
     filled = {
-        column: sum(row.cells[column].lower() not in _SILENT for row in rows)
+        column: sum(row.cells[column].lower() not in SILENT for row in rows)
         for column in filter(_RT.fullmatch, rows[0].cells)
     }
     # A keyboard that only ends an instruction or a break has times on a few of the trials' rows.
     rivals = [column for column in filled if filled[column] > max(filled.values()) / 2]
     if len({tuple(row.cells[column] for row in rows) for column in rivals}) > 1:
-        raise InputError(f"{table} has response times in {' and '.join(rivals)}: choose with --rt.")
+        raise InputError(f"{table} has response times in {' and '.join(rivals)}: choose one, as in "
+                         f"--column rt={rivals[0]}.")  # fmt: skip
     return rivals[0] if rivals else ""
 
 
 def _seconds(rows: list[Row], column: str) -> pd.Series:
     """Response times, which may be in seconds or in milliseconds but not in both."""
-    listed = [row.cells.get(column, "").strip("[]") for row in rows]  # PsychoPy may save [0.61]
+    listed = [row.cells.get(column, "") for row in rows]
+    # PsychoPy may save a list, with a time for each key.
+    listed = [cell[1:-1].split(", ")[0] if cell.startswith("[") else cell for cell in listed]
     cells = (replace(row, cells={column: cell}) for row, cell in zip(rows, listed, strict=True))
     times = pd.Series([cell.number(column) for cell in cells], dtype=float)
     times = times.where(times > 0)  # programs write 0 or −1 for no response
+    if "time_elapsed" in rows[0].cells:  # jsPsych
+        return times / 1000
     if not _IN_MS.search(column) and (times.isna().all() or times.median() <= _SLOWEST):
         return times
     for index in np.flatnonzero(times < _SLOWEST):

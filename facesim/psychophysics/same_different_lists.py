@@ -1,115 +1,102 @@
 """Chapter 3 of Jackson's thesis (2002): study one face, then tell it from distractors."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.errors import InputError
-from facesim.psychophysics.material import Material, Trial, relative, write_list
+from facesim.psychophysics.lists import PRACTICE, TEST, Part, YesNoLists
+from facesim.psychophysics.material import Trial, relative, write_list
 from facesim.seeds import stream
-from facesim.splits.inter_extra_ortho import OTHER
-from facesim.tasks.same_different import SameDifferent
 
-SAME, DIFFERENT = "m", "v"
-_DISTRACTORS_PER_VIEW = 5
 _SITTINGS = 3
-_FEWEST_TARGETS = SameDifferent().fewest_studied  # nobody should be tested on what models cannot be
-_STUDY_TIMING = {"stimulus_s": 15.0, "interval_s": 1.0}
-_TEST_TIMING = {
-    "fixation_s": 0.5,
-    "stimulus_s": 0.15,
-    "mask_s": 0.5,
-    "response_s": 3.0,
-    "interval_s": 1.0,
-}
 
 
 @dataclass(frozen=True, eq=False)
-class SameDifferentLists:
-    material: Material
-    seed: int
-    distractors: int  # the last faces, as in the models' task
-    caution = None  # people study only what the models do
+class SameDifferentLists(YesNoLists):
+    defaults = YesNoLists.shared | {
+        "study_s": 15.0,
+        "stimulus_s": 0.15,
+        "mask_s": 0.5,
+        "ratio": (1, 5),
+    }
+    instructions = (
+        "In each block you will study one person's face. Then faces will flash up one at a time. "
+        "Say whether each is that same person or a different one, however it is lit."
+    )
 
-    def __post_init__(self) -> None:
-        if self.targets < _FEWEST_TARGETS:
-            raise InputError(
-                f"The models need {_FEWEST_TARGETS} faces to study beside task.distractors="
-                f"{self.distractors}, and there are {len(self.material.images.faces)} in all."
-            )
-        if self.mask is None:
-            raise InputError(f"{self.material.folder / 'masks'} holds no PNG to mask the faces "
-                             "with: render with export.masks=1, or put one there.")  # fmt: skip
-        for face in range(self.targets):
-            self.material.studied(face)
-            if not self.material.images.present[face, self.test_views].any():
-                name = self.material.images.faces[face]
-                raise InputError(f"The split leaves no image of {name} to test.")
-
-    @property
-    def targets(self) -> int:
-        return len(self.material.images.faces) - self.distractors
-
-    @cached_property
-    def mask(self) -> str | None:
-        folder = self.material.folder
-        return min(
-            (relative(file, folder) for file in folder.glob("masks/[!.]*.png")), default=None
-        )
-
-    @cached_property
-    def test_views(self) -> Array:
-        condition = self.material.condition
-        return np.flatnonzero(~self.material.trained & (condition is None or condition != OTHER))
-
-    def write(self, participant: int, folder: Path) -> str:
-        """Writes the files of one participant, counted from 0, and says what they hold."""
+    def parts(self, participant: int) -> list[Part]:
         order = stream(self.seed, "targets").permutation(self.targets)
-        blocks: list[Trial] = []
-        order = order[balanced_order(self.targets, participant)]
-        tests = [self._test(target, participant) for target in order]
-        total = {"test_trials": sum(map(len, tests))}
-        for block, (target, test) in enumerate(zip(order, tests, strict=True)):
-            lists = {
-                "study": self._study(target, participant),
-                "test": [trial | total for trial in test],
+        order, parts = order[balanced_order(self.targets, participant)], []
+        for block, target in enumerate(order, 1):
+            # Every second participant, since every other one already has other distractors.
+            views = np.roll(self.material.studied(target), target + participant // 2)
+            study = [self.study(target, view) for view in views]
+            message = f"Block {block} of {len(order)}. Rest if you like, then study the next face."
+            parts.append(Part(f"block{block:02d}_study", study, message))
+            if block == 1:
+                parts.append(Part("practice", self._practice(target, participant), PRACTICE))
+            random = stream(self.seed, "test", participant, self.material.images.faces[target])
+            shown = random.permutation(self._shown(target, participant))
+            test = [self._trial("test", target, face, view) for face, view in shown]
+            parts.append(Part(f"block{block:02d}_test", test, TEST))
+        return parts
+
+    def summary(self, parts: list[Part]) -> str:
+        study, test = parts[0].trials, parts[-1].trials
+        same = sum(trial["face"] == trial["target"] for trial in test)
+        return (f"{self.targets} blocks of {len(study)} study images, then {same} target and "
+                f"{len(test) - same} distractor trials")  # fmt: skip
+
+    def write_more(self, participant: int, parts: list[Part], draft: Path, final: Path) -> None:
+        blocks: list[Trial] = [
+            {"block": block + 1, "sitting": block * _SITTINGS // self.targets + 1}
+            | {
+                f"{phase}_list": relative(
+                    final / f"block{block + 1:02d}_{phase}.csv", self.material.folder
+                )
+                for phase in ("study", "test")
             }
-            row: Trial = {"block": block + 1, "sitting": block * _SITTINGS // self.targets + 1}
-            for phase, trials in lists.items():
-                write_list(file := folder / f"block{block + 1:02d}_{phase}.csv", trials)
-                final = folder.parent.parent / folder.name / file.name  # once the draft is whole
-                row[f"{phase}_list"] = relative(final, self.material.folder)
-            blocks.append(row)
-        write_list(folder / "blocks.csv", blocks)
-        same = sum(trial["correct_key"] == SAME for trial in lists["test"])
-        return (f"{len(blocks)} blocks of {len(lists['study'])} study images, then {same} target "
-                f"and {len(lists['test']) - same} distractor trials")  # fmt: skip
-
-    def _study(self, target: int, participant: int) -> list[Trial]:
-        # Every second participant, since every other one already has other distractors.
-        views = np.roll(self.material.studied(target), target + participant // 2)
-        return [self.material.trial("study", target, view) | _STUDY_TIMING for view in views]
-
-    def _test(self, target: int, participant: int) -> list[Trial]:
-        """Distractors take turns, along the views and from one participant to the next."""
-        images, each = self.material.images, min(_DISTRACTORS_PER_VIEW, self.distractors)
-        random = stream(self.seed, "distractors", images.faces[target])
-        queue = self.targets + random.permutation(self.distractors)
-        shown = []
-        for turn, view in enumerate(random.permutation(self.test_views), participant):
-            faces = target, *queue.take(range(turn * each, (turn + 1) * each), mode="wrap")
-            shown += [(face, view) for face in faces if images.present[face, view]]
-        order = stream(self.seed, "test", participant, images.faces[target]).permutation(shown)
-        return [
-            self.material.trial("test", face, view)
-            | {"target": images.faces[target], "mask_file": self.mask}
-            | {"correct_key": SAME if face == target else DIFFERENT}
-            | _TEST_TIMING
-            for face, view in order
+            for block in range(self.targets)
         ]
+        write_list(draft / "blocks.csv", blocks)
+
+    def foil_pairs(self, participant: int) -> list[tuple[int, int]]:
+        shown = ((t, face) for t in range(self.targets) for face, _ in self._shown(t, participant))
+        return [(target, face) for target, face in shown if face != target]
+
+    def _trial(self, phase: str, target: int, face: int, view: int) -> Trial:
+        name = self.material.images.faces[target]
+        return self.asked(phase, face, view, face == target) | {"target": name}
+
+    def _foils(self, target: int, random: np.random.Generator) -> Array:
+        """Enough distractors for one view, the closest first, and any that are as close."""
+        foils = self.targets + random.permutation(self.task.distractors)
+        unlike = self.unlike(target, foils)
+        return np.asarray(foils[unlike <= np.sort(unlike)[: self.ratio[1]].max()])
+
+    def _shown(self, target: int, participant: int) -> list[tuple[int, int]]:
+        """(face, view). Distractors take turns, along the views and over the participants."""
+        images, (same, different) = self.material.images, self.ratio
+        random = stream(self.seed, "distractors", images.faces[target])
+        queue, shown = self._foils(target, random), []
+        for turn, view in enumerate(random.permutation(self.test_views), participant):
+            foils = queue.take(range(turn * different, (turn + 1) * different), mode="wrap")
+            faces = [target] * same + foils.tolist()
+            shown += [(face, view) for face in faces if images.present[face, view]]
+        return shown
+
+    def _practice(self, target: int, participant: int) -> list[Trial]:
+        """In the studied views, so that it teaches nothing that the models are not taught."""
+        images = self.material.images
+        foils = self._foils(target, stream(self.seed, "distractors", images.faces[target]))
+        views, count = self.material.studied(target), self.design.practice or 0
+        shown = [
+            (foils[k // 2 % len(foils)] if k % 2 else target, views[k // 2 % len(views)])
+            for k in stream(self.seed, "practice", participant).permutation(count)
+        ]
+        return [self._trial("practice", target, *own) for own in shown if images.present[own]]
 
 
 def balanced_order(count: int, row: int) -> Array:

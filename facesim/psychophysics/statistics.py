@@ -9,6 +9,8 @@ from facesim.compute.arrays import Array
 from facesim.seeds import stream
 
 _HALVINGS = 200  # random splits behind a noise ceiling
+FEWEST_LEVELS = 5  # over four, unrelated curves give every r equally often
+LOWEST_CEILING = 0.5  # below it, three quarters of the mean curve's variance is noise
 FLAT = 1e-9  # an SD below this is rounding error
 
 
@@ -59,10 +61,10 @@ def linear_trend(scores: Array, levels: Array) -> dict[str, float]:
 
 def pearson(first: Array, second: Array) -> float:
     """r over the levels that both have; NaN if they are fewer than three, or if either is flat."""
-    return float(_pearsons(first[None], second[None])[0])
+    return float(pearsons(first[None], second[None])[0])
 
 
-def _pearsons(first: Array, second: Array) -> Array:
+def pearsons(first: Array, second: Array) -> Array:
     """`pearson` of each pair of rows."""
     both = ~np.isnan(first + second)
     count = np.maximum(both.sum(1), 1)
@@ -80,13 +82,25 @@ def noise_ceiling(scores: Array) -> float:
     It is the square root of the mean's reliability: the r between random halves of the
     participants, stepped up to the whole group by Spearman and Brown's formula.
     """
-    if len(scores) < 2:
+    if min(scores.shape) < 2:
         return np.nan
     orders = stream(0, "noise ceiling").random((_HALVINGS, len(scores))).argsort()
     first, second = map(_mean, np.array_split(scores[orders], 2, axis=1))
-    halves = pd.Series(_pearsons(first, second))
+    halves = pd.Series(pearsons(first, second))
     r = np.clip(halves.mean(), 0, 1)
     return float(np.sqrt(2 * r / (1 + r)))
+
+
+def doubt(scores: Array, ceiling: float) -> str:
+    """Why a correlation with these participants' mean curve would mean nothing; "" if it would.
+
+    Over a few levels, noise alone often gives a high ceiling. So the levels must also differ.
+    """
+    if scores.shape[1] < FEWEST_LEVELS:
+        return f"fewer than {FEWEST_LEVELS} levels"
+    whole = scores[~np.isnan(scores).any(1)]
+    flat = len(whole) > 1 and repeated_measures(whole).get("p", 0) > 0.05
+    return "people show no reliable pattern" if flat or ceiling < LOWEST_CEILING else ""
 
 
 def agreement(both_right: Any, first_right: Any, second_right: Any) -> tuple[Any, Any]:

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from facesim.cube.facts import view_coordinates
 from facesim.errors import InputError, suggest
 from facesim.faces.photos.database_format import MANIFEST
 from facesim.io.tables import Row, read_table
+from facesim.psychophysics.exports import loosely
 from facesim.psychophysics.model_results import ModelResults
-from facesim.tasks.same_different import TARGET
 
 _ANGLES = {"light": ("azimuth", "elevation"), "pose": ("yaw", "pitch", "roll")}
 _CLOSE = 0.051  # degrees; a spreadsheet may have rounded an angle to one decimal
@@ -37,49 +37,66 @@ class Names:
         return found
 
 
-def loosely(text: str) -> str:
-    """One spelling for texts that differ only in case, or in how they write a number."""
-    with suppress(ValueError):
-        return repr(float(text.replace(",", ".")))
-    return text.casefold()
-
-
 class Stimuli:
     def __init__(self, run: ModelResults, database: Path | None) -> None:
-        self._paired = run.paired
+        self._run, self._database = run, database
         faces = run.labels("face")
-        self.faces = Names(faces, f"a {'studied ' * self._paired}face of the run")
-        self._distractors = set(run.labels("candidate")) - {TARGET} if self._paired else set()
-        self._shown = Names([*faces, *self._distractors], "a face of the run")
-        self._axes = {dim: _Axis(run, dim) for dim in _ANGLES}
-        self._database = database
+        self.faces = Names(faces, f"a {'studied ' if run.paired else ''}face of the run")
+        self._foils = run.foils() if run.paired else {}
+        self._shown = Names([*faces, *(shown for _, shown in self._foils)], "a face of the run")
+        self._axes = {dim: _Axis(run, dim) for dim in view_coordinates(run.cube)}
         self._manifests: dict[Path | None, dict[str, Row]] = {}
+        self._references: dict[tuple[str, ...], str] = {}
+        if "reference" in run.cube.dims:
+            views = zip(*(run.labels(f"reference_{dim}") for dim in self._axes), strict=True)
+            self._references = dict(zip(views, run.labels("reference"), strict=True))
 
     def of(self, row: Row, table: Path | None) -> dict[str, str]:
-        """The labels of the row's face, light, pose and, in same/different, studied target."""
+        """The labels of the row's face and view, and of the target and reference if it has them."""
+        file = next((column for column in ("file", "file_2") if column in row.cells), None)
         described = row.cells.get("face") and {"light", "azimuth"} & row.cells.keys()
-        image = row if described or "file" not in row.cells else self._in_manifest(row, table)
-        if "face" not in image.cells or not {"light", "azimuth"} & image.cells.keys():
-            raise InputError(f"{row.place}: the table needs the columns face, azimuth and "
-                             "elevation, or else file.")  # fmt: skip
-        labels = {dim: axis.find(image) for dim, axis in self._axes.items()}
-        labels["face"] = face = self._shown.find(image, image.text("face"))
-        if self._paired:
+        labels = self._image(self._in_manifest(row, file, table) if file and not described else row)
+        if self._references:
+            labels["target"], labels["reference"] = self._first_image(row, table)
+        elif self._run.paired:
             if "target" not in row.cells:
                 raise InputError(f"{row.place}: the run is task=same_different, so the table needs "
                                  "the column target, the face that was studied.")  # fmt: skip
             labels["target"] = self.faces.find(row, row.text("target"))
-            if face != labels["target"] and face not in self._distractors:
-                raise InputError(f"{row.place}: {face!r} is shown as a distractor, but the run "
-                                 "studied it. Check faces.count and task.distractors.")  # fmt: skip
+        if self._run.paired and (labels["target"], labels["face"]) not in self._foils:
+            raise InputError(f"{row.place}: the run never tells {labels['face']!r} from "
+                             f"{labels['target']!r}. Check faces.count and task.*.")  # fmt: skip
         return labels
+
+    def _image(self, row: Row) -> dict[str, str]:
+        if "face" not in row.cells or not {"light", "azimuth"} & row.cells.keys():
+            raise InputError(f"{row.place}: the table needs the columns face, azimuth and "
+                             "elevation, or else file. See --column.")  # fmt: skip
+        labels = {dim: axis.find(row) for dim, axis in self._axes.items()}
+        return labels | {"face": self._shown.find(row, row.text("face"))}
+
+    def _first_image(self, row: Row, table: Path | None) -> tuple[str, str]:
+        """The face and the reference view of a pair's first image."""
+        if row.cells.get("target") and row.cells.get("reference"):
+            face, reference = self.faces.find(row, row.text("target")), row.text("reference")
+        elif "file_1" in row.cells:
+            image = self._image(self._in_manifest(row, "file_1", table))
+            view = tuple(image[dim] for dim in self._axes)
+            face, reference = image["face"], self._references.get(view, " ".join(view))
+        else:
+            raise InputError(f"{row.place}: the run is task=match, so the table needs the first "
+                             "image: the column file_1, or target and reference.")  # fmt: skip
+        if reference not in self._references.values():
+            raise InputError(f"{row.place}: {reference} is not a reference of the run. Check its "
+                             "split.")  # fmt: skip
+        return face, reference
 
     def database_of(self, table: Path | None) -> Path | None:
         """The database that the user named, or else the one that the table lies in."""
         above = table.resolve().parents if table else ()
         return self._database or next((f for f in above if (f / MANIFEST).exists()), None)
 
-    def _in_manifest(self, row: Row, table: Path | None) -> Row:
+    def _in_manifest(self, row: Row, column: str, table: Path | None) -> Row:
         if table not in self._manifests:
             folder = self.database_of(table)
             if folder is None:
@@ -87,19 +104,20 @@ class Stimuli:
                                  f"folder of its {MANIFEST}.")  # fmt: skip
             rows = read_table(folder / MANIFEST, ("file", "face"))
             self._manifests[table] = {entry.text("file"): entry for entry in rows}
-        parts = row.text("file").replace("\\", "/").split("/")
+        parts = row.text(column).replace("\\", "/").split("/")
         for start in range(len(parts)):  # the path may begin above the database
             if entry := self._manifests[table].get("/".join(parts[start:])):
                 return replace(entry, place=row.place)
-        raise InputError(f"{row.place}: the file {row.text('file')!r} is not in {MANIFEST}.")
+        raise InputError(f"{row.place}: the file {row.text(column)!r} is not in {MANIFEST}.")
 
 
 class _Axis:
-    """The run's lights or its poses, found by label or by angles."""
+    """The run's labels along one dimension of views. Lights and poses are found by angles too."""
 
     def __init__(self, run: ModelResults, dim: str) -> None:
-        self._dim, self._columns, self._labels = dim, _ANGLES[dim], run.labels(dim)
-        self._angles = np.column_stack([np.ravel(run.cube[name]) for name in self._columns])
+        self._dim, self._columns, self._labels = dim, _ANGLES.get(dim, ()), run.labels(dim)
+        angles = np.array([np.ravel(run.cube[name]) for name in self._columns])
+        self._angles = angles.reshape(-1, len(self._labels)).T
         self._found: dict[tuple[str | None, ...], str] = {}
 
     def find(self, row: Row) -> str:
@@ -120,7 +138,7 @@ class _Axis:
             near = [label] if label in near else []
         if len(near) == 1:
             return near[0]
-        stated = zip(np.array(self._columns)[given], angles[given], strict=True)
+        stated = zip(np.array(self._columns, str)[given], angles[given], strict=True)
         what = ", ".join([*([repr(label)] if label else []), *(f"{c} {a:g}" for c, a in stated)])
         if not near:
             raise InputError(f"{row.place}: the run has no {self._dim} with {what}.")

@@ -52,9 +52,8 @@ class Matcher:
     @classmethod
     def of(cls, examiner: Examiner, others: Sequence[int]) -> Self:
         """`others` are the faces to learn from, in all their views. They must not be compared."""
-        models, present = examiner.models, examiner.images.present
-        one_view = np.arange(present.shape[1]) == present[others[0]].argmax()
-        alone = _train(examiner, models, others[:1], one_view)
+        models, every_view = examiner.models, np.ones(len(examiner.images.views), bool)
+        alone = _study_one(examiner, models, others[0])
         failures = {label: f"{why} in a pair" for label, why in alone.failures.items()}
         for label in (label for label, model in models.items() if declared(model).log_posterior):
             failures[label] = "chooses among studied faces, so it cannot compare two images"
@@ -65,7 +64,7 @@ class Matcher:
         }
         # With no model left to learn anything, the normalizer still must.
         rest = {label: models[label] for label in models if label not in studying}
-        learnt = _train(examiner, rest or {"": Correlation()}, others, np.ones_like(one_view))
+        learnt = _train(examiner, rest or {"": Correlation()}, others, every_view)
         spaces = {
             label: fitted
             for label, fitted in learnt.recognizers.items()
@@ -73,16 +72,19 @@ class Matcher:
         }
         failures |= learnt.failures
         failures = {label: failures[label] for label in rest if label not in spaces}
-        if len(failures) == len(models):
-            reasons = "; ".join(f"{label} {why}" for label, why in failures.items())
-            raise InputError(f"No model can compare two images: {reasons}.")
+        _require_a_model(examiner, failures)
         fixed = _Fitted(learnt.normalize, examiner.normalizer.keeps_linear)
         trained = Trained(0, learnt.normalize, {}, failures)
         return cls(replace(examiner, normalizer=fixed), spaces, studying, trained)
 
     def on(self, images: ImageSet) -> Self:
-        """The same models, for other images in the same frame."""
-        return replace(self, examiner=replace(self.examiner, images=images))
+        """The same models for other images in the same frame, of which less may be known."""
+        examiner = replace(self.examiner, images=images)
+        lost = _study_one(examiner, self.studying, 0).failures if self.studying else {}
+        trained = replace(self.trained, failures={**self.trained.failures, **lost})
+        _require_a_model(examiner, trained.failures)
+        studying = {label: model for label, model in self.studying.items() if label not in lost}
+        return replace(self, examiner=examiner, studying=studying, trained=trained)
 
     def see(self, face: int) -> Seen:
         images, models = self.examiner.images, self.examiner.models
@@ -124,6 +126,18 @@ def _train(
 ) -> Trained:
     """These models, on the same (V,) bool views."""
     return replace(examiner, models=models).train(faces, np.tile(views, (len(models), 1)))
+
+
+def _study_one(examiner: Examiner, models: Mapping[str, Model], face: int) -> Trained:
+    """These models on a face's first image, to find out which can do with one."""
+    present = examiner.images.present[face]
+    return _train(examiner, models, [face], np.arange(len(present)) == present.argmax())
+
+
+def _require_a_model(examiner: Examiner, failures: Mapping[str, str]) -> None:
+    if len(failures) == len(examiner.models):
+        reasons = "; ".join(f"{label} {why}" for label, why in failures.items())
+        raise InputError(f"No model can compare two images: {reasons}.")
 
 
 def _alike(space: Representation, first: Array, second: Array) -> Array:

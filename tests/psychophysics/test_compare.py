@@ -12,7 +12,7 @@ from facesim.analysis.measures import detection
 from facesim.cli import main
 from facesim.cube import store
 from facesim.io.tables import read_table
-from facesim.psychophysics import compare, simulate
+from facesim.psychophysics import Layout, compare, simulate
 from facesim.tasks.identify import outcomes
 
 MODELS = "correlation", "eigenfaces_drop3", "fisherfaces"
@@ -60,7 +60,7 @@ def test_a_model_that_never_errs_is_still_recognised(cube):
     strong = outcomes(scores.values, np.arange(6), cube.face.values).rename(view="light")
     strong = cube.assign(strong.assign(score=scores)).where(cube.model == "fisherfaces", cube)
     assert strong.correct.sel(model="fisherfaces").min() == 1
-    result = compare(strong, simulate(strong, "fisherfaces", 6, noise=1))
+    result = compare(strong, simulate(strong, "fisherfaces", 30, noise=1.5))
     assert result.best_model == "fisherfaces"
 
 
@@ -126,8 +126,12 @@ def test_a_time_out_is_never_ignored(cube, trials):
     unknown = trials.rename(columns={"rt": "dauer"})
     with pytest.raises(facesim.InputError, match="--timeout needs response times"):
         compare(cube, unknown, timeout=3)
-    assert compare(cube, unknown, rt="Dauer").participants.median_rt_s.notna().all()
-    with pytest.raises(facesim.InputError, match=r"in rt and rating\.rt: choose with --rt"):
+    assert (
+        compare(cube, unknown, layout=Layout({"rt": "Dauer"}))
+        .participants.median_rt_s.notna()
+        .all()
+    )
+    with pytest.raises(facesim.InputError, match=r"in rt and rating\.rt: choose one"):
         compare(cube, trials.assign(**{"rating.rt": 2.0}), timeout=3)
 
 

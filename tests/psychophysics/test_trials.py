@@ -18,6 +18,7 @@ from facesim.psychophysics import compare, material
 from facesim.psychophysics.same_different_lists import balanced_order
 
 SMALL = "camera.size=24", "camera.samples=1"
+ANY_FOILS = {"naming": [], "pairs": ["design.matched_foils=false"]}
 DESIGNS = {
     "naming": (["faces.count=10"], []),
     "pairs": (["faces.count=14", "lights=mpi"], ["task=same_different", "split=inter_extra_ortho"]),
@@ -30,7 +31,10 @@ def databases(tmp_path_factory):
     root = tmp_path_factory.mktemp("databases")
     for name, (render, design) in DESIGNS.items():
         assert main(["render", *SMALL, *render, f"out={root / name}"]) == 0
-        assert main(["trials", str(root / name), *design[:1], "--participants", "4"]) == 0
+        assert (
+            main(["trials", str(root / name), *design[:1], "--participants", "4", *ANY_FOILS[name]])
+            == 0
+        )
     return root
 
 
@@ -118,7 +122,10 @@ def test_lists_depend_on_the_seed_alone_and_replace_nothing(databases):
     ("name", "override", "message"),
     [
         ("pairs", "seed=0", "set faces.count"),
-        ("pairs", "task=old_new", "cannot use task=old_new"),
+        ("naming", "design.mask_s=1", "design.mask_s has no effect in task=identify"),
+        ("naming", "design.keys=[a,b]", "needs 10 different letters or digits"),
+        ("naming", "design.stimulus_s=4", "cannot be less than design.stimulus_s"),
+        ("naming", "design.sise_deg=4", "size_deg"),
         ("naming", "camera.size=64", "camera.size=64 has no effect"),
         ("naming", "task=same_different", "needs the light (10, 10)"),
     ],

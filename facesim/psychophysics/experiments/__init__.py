@@ -1,0 +1,1 @@
+"""Finished experiments, which play the trial lists in a browser or in PsychoPy."""
