@@ -15,6 +15,7 @@ COMMANDS = {
     "pairs": "run the models on a table of image pairs, beside any responses",
     "compare": "put human trials beside a run's models",
     "report": "write a run's report again, rendering nothing",
+    "calibrate": "fit a capture to photographs with known lights",
     "heads": "export the heads as mesh files",
     "cache": "inspect or clear the cache",
 }
@@ -60,7 +61,7 @@ def _dispatch(argv: list[str]) -> int:
     if name in _HELP:
         from facesim.commands.help import config_help
 
-        lines = "\n".join(f"  {name:<8} {summary}" for name, summary in COMMANDS.items())
+        lines = "\n".join(f"  {name:<9} {summary}" for name, summary in COMMANDS.items())
         print(f"usage: facesim COMMAND [--help]\n\n{lines}\n\n{config_help([], None, {})}")
         return 0
     if name not in COMMANDS:

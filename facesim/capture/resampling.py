@@ -1,4 +1,4 @@
-"""Moving an image by less than a pixel without blurring it."""
+"""Reading between the points of a grid: a moved image, and the bumps of skin."""
 
 import numpy as np
 
@@ -60,3 +60,20 @@ def _cubic(t: Scalar) -> tuple[Scalar, Scalar, Scalar, Scalar]:
     """The weights of four pixels, at a share `t` of the way from the second to the third."""
     before, after = F(-0.5) * t * (F(1) - t) * (F(1) - t), F(-0.5) * t * t * (F(1) - t)
     return before, F(1) - t - F(2) * before + after, t + before - F(2) * after, after
+
+
+@kernel
+def solid_noise(lattice: Array, places: Array) -> Array:
+    """(N,) a repeating cube of independent values, blended at (N, 3) places with its SD kept."""
+    side, values = len(lattice), np.empty(len(places), F)
+    for k in range(len(places)):
+        x, y, z = places[k, 0], places[k, 1], places[k, 2]
+        total = squares = F(0)
+        for i in range(int(np.floor(x)), int(np.floor(x)) + 2):
+            for j in range(int(np.floor(y)), int(np.floor(y)) + 2):
+                for m in range(int(np.floor(z)), int(np.floor(z)) + 2):
+                    weight = (1 - abs(x - i)) * (1 - abs(y - j)) * (1 - abs(z - m))
+                    total += weight * lattice[i % side, j % side, m % side]
+                    squares += weight * weight
+        values[k] = total / np.sqrt(squares)
+    return values

@@ -29,6 +29,9 @@ class Capture:
     scatter: Annotated[
         float, Meta(ge=0, le=10, description="SD in mm of the spread of light under the skin")
     ] = 0.0
+    relief: Annotated[
+        float, Meta(ge=0, le=1, description="SD in mm of the height of the skin's small bumps")
+    ] = 0.0
     # Room
     fill: Annotated[
         float,

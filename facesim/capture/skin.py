@@ -1,4 +1,4 @@
-"""How rough a face's gloss is from place to place."""
+"""The skin's small bumps, and how rough its gloss is from place to place."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -16,6 +16,7 @@ _SMOOTHER = (
     (("nose_bridge_lower", "nose_tip"), 0.35, 0.8),
     (("lip_bottom", "mouth_inner_bottom"), 0.25, 0.8),
 )
+_BUMP, _LATTICE = 1.5, 29  # mm between independent bumps, and how many before they repeat
 _EYE_PARTS = ("inner", "outer", "top_inner", "top_outer", "bottom_inner", "bottom_outer")
 
 
@@ -30,12 +31,29 @@ def with_roughness(head: Mesh, capture: Capture) -> Mesh:
                 middle = np.mean([marks[name] for name in names], 0)
                 reach = _squared(points, middle, np.eye(3) / (radius * span))
                 roughness *= 1 - (1 - share) * np.exp(-reach)
-    for middle, axes in _eye_openings(marks):
-        wet = np.clip(3 - 2 * _squared(points, middle, axes), 0, 1)
-        roughness += wet * (capture.eye_roughness - roughness)
+    roughness += _wet(points, marks) * (capture.eye_roughness - roughness)
     if head.roughness is not None:
         roughness = np.where(np.isnan(head.roughness), roughness, head.roughness)
     return replace(head, roughness=roughness)
+
+
+def with_relief(head: Mesh, height: float, random: np.random.Generator) -> Mesh:
+    """The head with bumps of this SD in mm, but not on its eyes. A coarse mesh shows few."""
+    from facesim.capture.resampling import solid_noise  # late, as these load numba
+    from facesim.renderers.surface import vertex_normals
+
+    lattice = random.standard_normal((_LATTICE,) * 3, np.float32)
+    bumps = height * solid_noise(lattice, np.float32(head.vertices / _BUMP))
+    bumps *= 1 - _wet(np.ascontiguousarray(head.vertices.T), head.landmarks)
+    return replace(head, vertices=head.vertices + bumps[:, None] * vertex_normals(head))
+
+
+def _wet(points: Array, marks: Mapping[str, Array]) -> Array:
+    """(V,) 1 for those of (3, V) points that are in an eye's opening, fading to 0 on the lids."""
+    wet = np.zeros(points.shape[1], np.float32)
+    for middle, axes in _eye_openings(marks):
+        wet = np.maximum(wet, np.minimum(3 - 2 * _squared(points, middle, axes), 1))
+    return wet
 
 
 def _eye_openings(marks: Mapping[str, Array]) -> Iterator[tuple[Array, Array]]:

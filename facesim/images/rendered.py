@@ -13,7 +13,7 @@ from facesim.capture.sensor import Sensor
 from facesim.capture.settings import IDEAL, Capture
 from facesim.capture.shoot import Shoot, joined
 from facesim.capture.sitter import Movement, postured
-from facesim.capture.skin import with_roughness
+from facesim.capture.skin import with_relief, with_roughness
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.base import Heads
@@ -103,11 +103,14 @@ class Rendered(ImageSet):
 
     @property
     def _draws_by_face(self) -> bool:
-        return self.moves or self.capture.posture > 0
+        return self.moves or bool(self.capture.posture or self.capture.relief)
 
     def posed(self, head: Mesh, face: int, view: int) -> Mesh:
         """A face's head as the camera sees it in one of the views."""
         places = self.views.places(view)
+        if self.capture.relief:
+            random = stream(self.seed, "relief", self.faces[face])
+            head = with_relief(head, self.capture.relief, random)
         for name, state in self.views.states.items():
             head = state.applied(head, face, places[name])
         if self.capture.posture:
@@ -163,6 +166,12 @@ class Rendered(ImageSet):
         return found
 
     def noiseless(self, face: int, views: Array) -> Array:
+        images = self._in_aperture(face, views)
+        if self.mask is not self.camera.mask:
+            images[:, ~self.mask] = 0
+        return images
+
+    def _in_aperture(self, face: int, views: Array) -> Array:
         head = self.heads.mesh(face)
         if self.cache is None:
             return self._render(head, face, views)

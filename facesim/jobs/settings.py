@@ -11,9 +11,11 @@ from facesim.config.schema import build, checked, find, parameters
 from facesim.config.user_code import digests_of, import_from
 from facesim.errors import InputError, suggest
 from facesim.faces.base import Photographs
+from facesim.faces.builtin import Builtin
 from facesim.images.base import ImageSet
 from facesim.images.photographed import Photographed
 from facesim.images.rendered import Rendered
+from facesim.images.stand_ins import stand_ins
 from facesim.io.digest import package_digest
 from facesim.lights.base import LightSet, Stage
 from facesim.models.base import Model
@@ -66,10 +68,15 @@ class Settings:
         if self.task.distractors and getattr(source, "count", None):
             source = replace(source, count=source.count + self.task.distractors)
         if hasattr(source, "photographs"):
-            return Photographed.of(self._as_asked(source.photographs(self.camera)), seed)
-        views = Views.of(self.poses.poses(), self.lights.lights(seed))
-        heads = source.heads(seed)
-        images = Rendered.of(heads, views, self.camera, self.renderer, seed, self.capture)
+            real = Photographed.of(self._as_asked(source.photographs(self.camera)), seed)
+            if self.general.shown != "renders":
+                return real
+            heads = Builtin(count=len(real.faces)).heads(seed)
+            images = stand_ins(real, heads, self.renderer, self.capture, seed)
+        else:
+            views = Views.of(self.poses.poses(), self.lights.lights(seed))
+            heads = source.heads(seed)
+            images = Rendered.of(heads, views, self.camera, self.renderer, seed, self.capture)
         return images.cached(self.config["renderer"]) if self.general.cache else images
 
     def _as_asked(self, photographs: Photographs) -> Photographs:
@@ -142,6 +149,9 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
         parts["faces"] = _reframed(parts["faces"], config)
         _refuse_optics(config, parts["faces"])
         resolved["camera"] |= getattr(parts["faces"], "own_camera", dict)()
+    elif general["shown"]:
+        raise InputError("experiment=validity and shown need photographs: add faces=photos "
+                         "faces.path=FOLDER, or faces=yaleb.")  # fmt: skip
     nodes = {group: resolved[group] for group in GROUPS if group in resolved}
     nodes["faces"] = {
         "_target_": nodes["faces"]["_target_"]
@@ -169,7 +179,10 @@ def _drop_rendering(config: Config, resolved: Config) -> None:
     choices = resolved["choices"]
     for group, default in _RENDERING.items():
         is_default = choices[group] == default and len(config[group]) == 1
-        if is_default and group not in config.get("typed", ()):
+        if resolved["shown"] and group in ("renderer", "capture"):  # they are for the stand-ins
+            if resolved["shown"] == "photographs":
+                del choices[group], resolved[group]
+        elif is_default and group not in config.get("typed", ()):
             del choices[group], resolved[group]
         elif group in ("renderer", "capture") or config[group].keys() & parameters(Stage).keys():
             raise InputError(f"faces={choices['faces']} are photographs: {group} cannot be set.")

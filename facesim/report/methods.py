@@ -17,7 +17,7 @@ from facesim.analysis.labels import listed
 from facesim.analysis.measures import answered, is_matching
 from facesim.analysis.summary import Summary
 from facesim.analysis.trials import draws
-from facesim.cube.facts import same_people, view_dims
+from facesim.cube.facts import capture_name, same_people, view_dims
 from facesim.cube.record import entry_of
 from facesim.tasks.old_new import ran_old_new
 
@@ -77,7 +77,7 @@ class Methods:
     def _stimuli(self) -> Iterable[str]:
         counts = design(self._cube)
         yield f"The stimuli were {counts['faces']} {self._group('faces')}."
-        rendered = any("renderer" in config for config in self._configs)
+        rendered = any("renderer" in config and not config.get("shown") for config in self._configs)
         if rendered:
             poses = self._group("poses")
             if "pose" not in self._cube.dims and not any(
@@ -90,12 +90,28 @@ class Methods:
         else:
             poses = f" in {counts['poses']} poses" if "poses" in counts else ""
             yield f"They were photographed in {counts['lights']} lighting conditions{poses}."
+        if any(config.get("shown") == "renders" for config in self._configs):
+            yield (
+                "For comparison, as many built-in heads were rendered under the same lights, by "
+                f"{self._group('renderer')}."
+            )
+        yield from self._captures()
         camera = self._group("camera", () if rendered else _OPTICS)
         yield f"Images were {'' if rendered else 'treated as '}{camera}."
         if (normalizer := self._group("normalizer")) != self._words["normalizer"]["options"][
             "unchanged"
         ]:
             yield f"Before recognition they went through {normalizer}."
+
+    def _captures(self) -> Iterable[str]:
+        """A sentence for each capture. A config of format version 1 has none, and was ideal."""
+        nodes: dict[str, list[Node]] = {}
+        for config in self._configs:
+            if "renderer" in config:
+                node = config.get("capture", {"_target_": "facesim.capture.settings.Capture"})
+                nodes.setdefault(capture_name(config), []).append(node)
+        for name, own in nodes.items():
+            yield f"The “{name}” capture was {self._described('capture', own)}."
 
     def _recognition(self) -> Iterable[str]:
         trained = design(self._cube)["trained"]
