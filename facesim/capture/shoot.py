@@ -72,9 +72,9 @@ class Shoot:
         return images[:count]
 
     def _level(self, image: Array) -> float:
-        """The mean luminance of the head's pixels within the aperture."""
-        shown = self._cropped(image[None])[0][self.camera.mask]
-        shown = shown @ LUMINANCE if self.camera.color else shown
+        """The inner face's mean; in colour, of the brightest channel, which clips first."""
+        shown = self._cropped(image[None])[0][replace(self.camera, aperture="oval").mask]
+        shown = shown.max(-1) if self.camera.color else shown
         lit = shown[shown > _DARKEST]
         return float(lit.mean(dtype=float)) if lit.size else 1.0
 
