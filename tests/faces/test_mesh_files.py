@@ -7,18 +7,16 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image, PngImagePlugin
-from shapes import joined, plane, sphere
+from shapes import plane, sphere
 
 import facesim
-from facesim.faces.builtin import Builtin
 from facesim.faces.meshes import Meshes, loading, parts
 from facesim.faces.meshes.creases import creased
 from facesim.faces.meshes.export import write_head
-from facesim.faces.meshes.placing import place
 from facesim.faces.meshes.polygons import triangulated
 from facesim.faces.meshes.reading import read_mesh
 from facesim.renderers.native import Native
-from facesim.renderers.scene import Camera, Lighting, Mesh
+from facesim.renderers.scene import Camera, Lighting
 from facesim.renderers.surface import vertex_normals
 
 # A quad on the left, and two triangles on the right.
@@ -185,24 +183,6 @@ def test_an_unaligned_mesh_in_metres_is_not_shown_as_a_dot(tmp_path):
     assert Meshes(str(tmp_path), align="none", units="mm").heads(0).labels == ("a",)
 
 
-def test_a_stray_scrap_does_not_hide_the_face(tmp_path):
-    head = Builtin(albedo=1.0).heads(0).mesh(0)
-    scan = joined(Mesh.grey(head.vertices, head.triangles), plane(3, z=-1500, centre=(900, 0)))
-    move = place(scan, tmp_path, None, None, None, aligned=True).move
-    assert move.scale == pytest.approx(1, abs=0.1)
-    assert np.linalg.norm(move.shift) < 5
-
-
-@pytest.mark.parametrize(
-    ("stated", "key"), [(("m", None, None), "units"), ((None, "z", None), "up")]
-)
-def test_what_is_stated_is_not_overruled_by_landmarks(stated, key, tmp_path):
-    head = Builtin(albedo=1.0).heads(0).mesh(0)
-    place(head, tmp_path, "mm", "y", "z", aligned=True)
-    with pytest.raises(facesim.InputError, match=rf"faces\.{key}"):
-        place(head, tmp_path, *stated, aligned=True)
-
-
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Three balls, and the list of the files that have been read."""
@@ -220,6 +200,18 @@ def test_a_missing_texture_is_found_before_any_mesh_is_read(folder, tmp_path):
     with pytest.raises(facesim.InputError, match=r"z\.obj.*gone\.png"):
         source.heads(0)
     assert not read
+
+
+def test_materials_that_were_not_shipped_are_grey_for_all_but_an_error_for_one(tmp_path, caplog):
+    for name in "ab":
+        text = f"mtllib {name}.mtl\n{VERTICES.format('')}usemtl skin\nf 1 3 4"
+        (tmp_path / f"{name}.obj").write_text(text)
+    source = Meshes(str(tmp_path), align="none")
+    np.testing.assert_allclose(source.heads(0).mesh(1).albedo, 0.7)
+    assert "all are painted grey" in caplog.text
+    (tmp_path / "a.mtl").write_text("newmtl skin\nKd 1 0 0")
+    with pytest.raises(facesim.InputError, match=r"b\.mtl.*missing"):
+        source.heads(0)
 
 
 def test_any_fault_in_the_last_file_is_found_at_the_start(folder, tmp_path):

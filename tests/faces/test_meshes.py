@@ -16,7 +16,7 @@ from facesim.cli import main
 from facesim.faces.builtin import Builtin
 from facesim.faces.meshes import Meshes
 from facesim.faces.meshes.export import write_head
-from facesim.faces.meshes.placing import place
+from facesim.faces.meshes.placing import Stated, place
 from facesim.faces.meshes.reading import read_mesh
 from facesim.faces.meshes.wavefront import read_wavefront
 from facesim.io.srgb import linear_from_srgb, srgb_from_linear
@@ -104,16 +104,17 @@ def test_a_tilted_face_mask_is_aligned(head, names, tmp_path):
     scan = mask.transformed(turn / 10.5, np.array([5.0, 7, 9]))
     given = {name: scan.landmarks[name] for name in (scan.landmarks if names is None else names)}
     scan = replace(scan, landmarks=given)
-    aligned = place(scan, tmp_path / "scan.obj", None, None, None, aligned=True).apply(scan)
+    aligned = place(scan, tmp_path / "scan.obj", Stated()).apply(scan)
     face = np.hypot(*head.vertices[:, :2].T) < 55
     face &= head.vertices[:, 2] > -30
-    assert np.linalg.norm(aligned.vertices - head.vertices, axis=1)[face].mean() < 4
+    assert np.linalg.norm(aligned.vertices - head.vertices, axis=1)[face].mean() < 2
+    assert len(aligned.landmarks) == 70
     np.testing.assert_allclose(aligned.landmarks["eye_left"], EYES[1], atol=1e-3)
 
 
-def test_what_is_no_face_asks_for_the_axes_or_is_left_alone(tmp_path):
+def test_what_is_no_face_is_refused_or_is_left_alone(tmp_path):
     write_head(sphere(100, 3), tmp_path, "ball")
-    with pytest.raises(facesim.InputError, match=r"ball\.obj.*faces\.units, faces\.up"):
+    with pytest.raises(facesim.InputError, match=r"ball\.obj \(200 × 200 × 200 units.*no face"):
         images_of(tmp_path)
     stated = Meshes(str(tmp_path), align="none", units="cm", up="z", forward="-y")
     expected = 10 * sphere(100, 3).vertices @ Z_UP
@@ -210,7 +211,7 @@ PLY_FACE = f"element face 1\nproperty list uchar int vertex_indices\n{PLY_BODY}3
 @pytest.mark.parametrize(
     ("files", "named"),
     [
-        ({"a.obj": TEXTURED["a.obj"]}, r"a\.obj.*a\.mtl"),
+        ({"a.obj": TEXTURED["a.obj"], "b.obj": SQUARE + QUAD}, r"a\.obj.*a\.mtl"),
         (TEXTURED, r"a\.obj.*t\.png"),
         (TEXTURED | {"t.png": None}, r"t\.png"),
         (TEXTURED | {"a.mtl": "newmtl other\n"}, r"a\.obj.*material s"),

@@ -43,12 +43,13 @@ class Meshes:
 
     def heads(self, seed: int) -> Heads:
         from facesim.faces.meshes.loading import Loader
+        from facesim.faces.meshes.placing import Stated
 
         folder = existing(self.path, "faces.path")
         found = mesh_files(folder)
         labels = tuple(first(list(found), self.count, folder))
         aligned = self.align == "eyes"
         crease = (180 if aligned else _CREASE) if self.crease is None else self.crease
-        stated = self.units, self.up, self.forward
+        stated = Stated(self.units, self.up, self.forward)
         loader = Loader([found[label] for label in labels], self.albedo, crease, stated, aligned)
         return Heads(labels, loader, aligned, sampled=False, digest=loader.digest)

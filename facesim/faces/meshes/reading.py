@@ -4,26 +4,23 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
-import numpy as np
-
-from facesim.compute.arrays import Array
-from facesim.errors import InputError, naming
+from facesim.errors import naming
 from facesim.faces.meshes.gltf import gltf_parts
+from facesim.faces.meshes.landmark_table import read_landmarks
 from facesim.faces.meshes.obj import obj_parts, obj_textures
 from facesim.faces.meshes.parts import Part, join, plain
 from facesim.faces.meshes.ply import ply_parts, ply_textures
 from facesim.faces.morphable.model import PLAIN_SKIN
-from facesim.io.tables import read_table
 from facesim.renderers.scene import Mesh
 
 _HEADER_BYTES = 2**16
 
 
-def require_companions(file: Path, albedo: float | None) -> None:
+def require_companions(file: Path, painted: bool) -> None:
     """A quick look for what is most often wrong: missing textures, and faulty landmarks."""
-    _landmarks(file)
+    read_landmarks(file)
     with naming(file):
-        match file.suffix.lower() if albedo is None else "":
+        match file.suffix.lower() if painted else "":
             case ".obj":
                 obj_textures(file)
             case ".ply":
@@ -31,16 +28,16 @@ def require_companions(file: Path, albedo: float | None) -> None:
                     ply_textures(file, stream.read(_HEADER_BYTES))
 
 
-def read_mesh(file: Path, albedo: float | None) -> Mesh:
-    """With an `albedo`, the head is that grey and no texture is read."""
+def read_mesh(file: Path, albedo: float | None, materials: bool = True) -> Mesh:
+    """With an `albedo`, the head is that grey. Then, or without `materials`, none need be there."""
     with naming(file):
-        parts = _parts(file, painted=albedo is None)
+        parts = _parts(file, painted=albedo is None and materials)
         if albedo is not None:
             parts = [Part(part.vertices, part.triangles, plain(albedo)) for part in parts]
         mesh = join(parts)
         if not mesh.albedo.any() or (mesh.texture is not None and not mesh.texture.any()):
             raise ValueError("its colour is black all over (faces.albedo=0.7 paints it grey)")
-    return replace(mesh, landmarks=_landmarks(file))
+    return replace(mesh, landmarks=read_landmarks(file))
 
 
 def _parts(file: Path, painted: bool) -> list[Part]:
@@ -63,23 +60,3 @@ def _stl_parts(data: bytes) -> list[Part]:
         data = data.decode("ascii", "ignore").encode()  # trimesh would guess a name's encoding
     mesh = trimesh.load_mesh(BytesIO(data), "stl", process=False)
     return [Part(mesh.vertices, mesh.faces, plain(PLAIN_SKIN))]
-
-
-def _landmarks(file: Path) -> dict[str, Array]:
-    """From the table with the mesh's stem, if there is one."""
-    tables = (file.with_suffix(suffix) for suffix in (".csv", ".CSV", ".xlsx", ".XLSX"))
-    table = next((table for table in tables if table.is_file()), None)
-    landmarks: dict[str, Array] = {}
-    for row in read_table(table, ("name", "x", "y", "z")) if table else ():
-        name, point = "_".join(row.text("name").lower().split()), [row.number(k) for k in "xyz"]
-        if name in landmarks or None in point:
-            fault = "is listed twice" if name in landmarks else "lacks a coordinate"
-            raise InputError(f"{row.place}: {name} {fault}.")
-        landmarks[name] = np.array(point)
-    for eye in ("eye_right", "eye_left") if table else ():
-        corners = [landmarks.get(f"{eye}_{corner}") for corner in ("inner", "outer")]
-        if eye not in landmarks and all(corner is not None for corner in corners):
-            landmarks[eye] = np.mean(np.array(corners), 0)
-        if eye not in landmarks:
-            raise InputError(f"{table} needs {eye}, or {eye}_inner and {eye}_outer.")
-    return landmarks
