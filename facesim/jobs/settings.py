@@ -11,7 +11,6 @@ from facesim.config.schema import build, checked, find, parameters
 from facesim.config.user_code import digests_of, import_from
 from facesim.errors import InputError, suggest
 from facesim.faces.base import Photographs
-from facesim.faces.builtin import Builtin
 from facesim.images.base import ImageSet
 from facesim.images.photographed import Photographed
 from facesim.images.rendered import Rendered
@@ -71,6 +70,8 @@ class Settings:
             real = Photographed.of(self._as_asked(source.photographs(self.camera)), seed)
             if self.general.shown != "renders":
                 return real
+            from facesim.faces.builtin import Builtin  # late, as it loads numba
+
             heads = Builtin(count=len(real.faces)).heads(seed)
             images = stand_ins(real, heads, self.renderer, self.capture, seed)
         else:
