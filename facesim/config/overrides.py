@@ -118,7 +118,7 @@ def _key_and_value(override: str) -> tuple[str, str]:
 
 
 def _is_path(key: str) -> bool:
-    return key.rpartition(".")[2] in PATH_KEYS
+    return key.rpartition(".")[2] in PATH_KEYS or key == "models.network.name"  # perhaps a folder
 
 
 def _unquoted(value: str) -> str:

@@ -11,6 +11,7 @@ from facesim.compute import threads
 from facesim.compute.resources import memory_limit, require_disk, require_memory
 from facesim.images.base import BATCH_BYTES, HELD_BYTES, ImageSet
 from facesim.jobs.settings import Settings
+from facesim.models.base import declared
 
 _CELL_BYTES = 48  # three measures and a predicted name
 _TRAINING_COPIES = 3  # as loaded, as normalised, and as a model works on them or keeps them
@@ -46,7 +47,8 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
     cube = len(images.views) * len(settings.models) * (_CELL_BYTES * kept.cells + 4 * kept.scores)
     cube *= trained_views if kept.each_trained_view else 1
     probes = count * images.image_bytes
-    training = _TRAINING_COPIES * studied * trained_views * images.image_bytes
+    features = sum(declared(model).feature_bytes for model in settings.models.values())
+    training = studied * trained_views * (_TRAINING_COPIES * images.image_bytes + 2 * features)
     working: dict[str, float] = {
         "lower faces.count or camera.size, or train on fewer lights": (
             training + (probes if probes <= HELD_BYTES else 0)

@@ -12,6 +12,7 @@ import xarray as xr
 
 from facesim.compute.arrays import Array
 from facesim.cube.facts import config_of, swept, view_coordinates
+from facesim.cube.record import entry_of
 from facesim.cube.store import load
 from facesim.errors import InputError, suggest
 from facesim.tasks.base import Task
@@ -112,7 +113,8 @@ class ModelResults:
         trained = self.cube["trained"].broadcast_like(self.cube["model"])
         views = trained.sum([dim for dim in trained.dims if dim != "model"]).values
         settings = config_of(self.cube).get("models", {})
-        extended = [bool(settings.get(name, {}).get("also_train")) for name in self.labels("model")]
+        entries = [settings.get(entry_of(name, settings), {}) for name in self.labels("model")]
+        extended = [bool(entry.get("also_train")) for entry in entries]
         index = int(np.lexsort(np.array([extended, views]))[0])
         return index, not extended[index]
 

@@ -48,7 +48,7 @@ def test_a_wrong_layer_lists_the_right_ones():
     with pytest.raises(InputError, match=r"Choose from: layer1.0, layer1.1.$"):
         chosen_layers(["layer1.list"], LAYERS, "net")
     many = [f"blocks.{block}{part}" for block in range(12) for part in (".a", ".b", ".c", "")]
-    with pytest.raises(InputError, match=r"from: blocks.0, blocks.1, .*blocks.11; NAME.list"):
+    with pytest.raises(InputError, match=r"from: blocks.0, blocks.1, .*blocks.11\. To see"):
         chosen_layers(["x"], many, "net")
 
 
@@ -99,10 +99,11 @@ def test_without_the_extra_one_line_says_what_to_install(monkeypatch, capsys, tm
 )
 def test_a_folder_is_judged_before_anything_in_it_is_loaded(files, message, monkeypatch, tmp_path):
     monkeypatch.setattr(weights, "find_spec", lambda name: True)
+    (folder := tmp_path / "réseau (2)").mkdir()
     for name, text in files.items():
-        (tmp_path / name).write_text(text)
+        (folder / name).write_text(text)
     with pytest.raises(InputError, match=message):
-        settings_from(network(tmp_path))
+        settings_from(network(folder))
 
 
 @pytest.fixture(scope="module")

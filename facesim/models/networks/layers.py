@@ -32,5 +32,5 @@ def _advice(pattern: str, layers: Sequence[str]) -> str:
     shown = [name for name in names if name.count(".") <= deepest]
     near = get_close_matches(pattern, layers, n=1)
     guess = f"Did you mean {near[0]}? " if near else ""
-    more = "" if len(shown) == len(names) else "; NAME.list lists the parts of any of them"
-    return f"{guess}Choose from: {', '.join(shown)}{more}."
+    more = "" if len(shown) == len(names) else " To see a layer's parts, add .list to its name."
+    return f"{guess}Choose from: {', '.join(shown)}.{more}"

@@ -98,7 +98,7 @@ def _downloaded(name: str, revision: str | None, patterns: tuple[str, ...]) -> P
         advice = "is neither a folder nor a public model on the Hugging Face hub: check the name"
     except errors.LocalEntryNotFoundError:
         advice = ("is not on this computer, and the Hugging Face hub did not supply it: check the "
-                  "name and your connection, or name a folder that holds the model")  # fmt: skip
+                  "name, any revision and your connection, or name its folder")  # fmt: skip
     except Exception as error:  # the hub's HTTP client has errors of its own
         advice = f"could not be downloaded ({one_line(error)}): check your connection"
     raise InputError(f"{name} {advice}.")
