@@ -6,6 +6,7 @@ defaults:
   - faces: builtin
   - lights: harvard
   - poses: frontal
+  - expressions: neutral
   - renderer: native
   - capture: ideal
   - split: own

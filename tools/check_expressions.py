@@ -78,7 +78,7 @@ def _overlapping(low, high, other_low, other_high):
 def faults(source: Builtin | Ict, listed: Listed, seed: int = 0) -> np.ndarray:
     """(faces, expressions, 2): stray pixels of eyeball, and edges of the jaws through the skin."""
     heads, rig = replace(source, albedo=1.0).heads(seed), source.rig()
-    expressions = listed.expressions(heads.rig)
+    expressions = listed.states(heads.rig)["expression"]
     counts = np.zeros((source.count, len(expressions.labels), 2), int)
     for face, index in np.ndindex(counts.shape[:2]):
         head = expressions.applied(heads.mesh(face), face, index)

@@ -54,8 +54,10 @@ class Accessor:
     ) -> xr.Dataset:
         """`difference`: the first's accuracy less the second's, on the probes that both have.
 
-        They are two models, or two labels of the swept dimension `along`. The options and the
-        interval are as for `accuracy`.
+        They are two models, or two labels of the swept dimension `along`. If `along` is an
+        attribute of the faces, or a sweep over different people, they are two groups, such as
+        "female" and "male" or the ranges (20, 45) and (45, 70), and the difference is unpaired.
+        The options and the interval are as for `accuracy`.
         """
         return identification.difference(self._cube, first, second, by, along, **options)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from facesim.analysis.groups import are_groups, unpaired_difference
 from facesim.analysis.intervals import mean_of
 from facesim.analysis.measures import measured
 from facesim.analysis.trials import DIFFERENCE, PROPORTION, By, named
@@ -37,6 +38,9 @@ def difference(
     include_trained: bool = False,
     **options: Any,
 ) -> xr.Dataset:
+    if are_groups(cube, first, second, along):
+        options["include_trained"] = include_trained
+        return unpaired_difference(cube, first, second, by, along, **options)
     labels = np.ravel(named(cube, along)).tolist()
     if along not in cube.dims or along in ("face", "faces", *seed_dims(cube)):
         raise InputError(f"Results cannot be paired along {along}: use model or a swept setting.")

@@ -7,7 +7,10 @@ from msgspec import Meta
 
 MACHINE_KEYS = ("jobs", "cache", "out", "dask")  # they say how and where, and change no number
 # All that pixels depend on
-IMAGE_KEYS = ("seed", "faces", "lights", "poses", "camera", "renderer", "capture", "shown")
+IMAGE_KEYS = (
+    *("seed", "faces", "lights", "poses", "expressions"),
+    *("camera", "renderer", "capture", "shown"),
+)
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ class Key:
 
 def groups(config_dir: str | None = None) -> dict[str, dict[str, Path]]:
     """`options`, with the experiment first and then in the order that the data flow."""
-    order = ["experiment", "faces", "lights", "poses", "camera", "renderer", "capture"]
-    order += ["normalizer", "split"]
+    order = ["experiment", "faces", "lights", "poses", "expressions", "camera", "renderer"]
+    order += ["capture", "normalizer", "split"]
     found = options(config_dir)
     return {group: found[group] for group in dict.fromkeys([*order, *found])}
 

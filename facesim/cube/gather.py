@@ -12,6 +12,7 @@ from facesim.compute.arrays import Array
 from facesim.cube.facts import view_coordinates, view_dims
 from facesim.cube.record import UNFINISHED, Record
 from facesim.faces import left_out
+from facesim.views.table import RESTING
 
 # These describe a job, not a light or a model, so a job lends them to no other.
 _OF_THE_JOB = {"trained", "distance", "grid_distance", "distance_bin", "condition", "failure"}
@@ -31,6 +32,8 @@ def gather(
     swept = list(record.jobs[0].labels)
     done = [job for job in record.jobs if job.name in cubes]
     parts = [cubes[job.name] for job in done]
+    views = max(map(view_coordinates, parts), key=len)
+    parts = [_with_views(part, views) for part in parts]
     for dim in {dim for part in parts for dim in view_dims(part)}:
         parts = [part if dim in part.dims else _expanded(part, dim) for part in parts]
     axes: Axes = {}
@@ -64,6 +67,15 @@ def gather(
 
 def _places(labels: Sequence[Any]) -> dict[Any, int]:
     return {label: place for place, label in enumerate(dict.fromkeys(labels))}
+
+
+def _with_views(cube: xr.Dataset, views: Mapping[str, list[str]]) -> xr.Dataset:
+    """With the resting label of each way in which only other jobs' views differ."""
+    own = view_coordinates(cube)
+    if not (lacking := views.keys() - own.keys()):
+        return cube
+    scalars = {name: RESTING[dim][name] for dim in lacking for name in (dim, *views[dim])}
+    return cube.assign_coords(scalars).assign_attrs(views=json.dumps({**views, **own}))
 
 
 def _expanded(cube: xr.Dataset, dim: str) -> xr.Dataset:

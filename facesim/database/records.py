@@ -81,6 +81,13 @@ def write_description(
         images.camera.inverted,
         images.left_out,
     )
+    if own := images.views.states.get("expression"):
+        description = msgspec.structs.replace(
+            description,
+            format_version=stored.EXPRESSIONS_VERSION,
+            expressions=list(own.labels),
+            expression_attributes={name: v.tolist() for name, v in own.coordinates.items()},
+        )
     text = msgspec.json.format(msgspec.json.encode(description), indent=1).decode()
     write_text(folder / stored.DESCRIPTION, text + "\n")
 

@@ -12,7 +12,7 @@ from facesim.faces.left_out import LeftOut
 from facesim.lights.base import Lights
 from facesim.renderers.scene import Mesh
 from facesim.views.camera import CameraSettings
-from facesim.views.expressions import Rig
+from facesim.views.expressions import Expressions, Rig
 from facesim.views.poses import Poses
 
 MAX_FACES = 100_000
@@ -53,14 +53,15 @@ class Photographs:
     labels: tuple[str, ...]
     poses: Poses
     lights: Lights
-    present: Array  # (F, P, L) bool
+    present: Array  # (F, P, L) bool, with an axis before P for each of `states`
     camera: CameraSettings  # the frame that `read` fills
     mask: Array  # (size, size) bool: inside the aperture and the pictures; upright, as `read` is
-    read: Callable[[int, int, int], Array]  # (face, pose, light) → linear float32 (size, size[, 3])
+    read: Callable[..., Array]  # an index into `present` → linear float32 (size, size[, 3])
     attributes: Mapping[str, Array] = field(default_factory=dict)
     digest: Callable[[], str] | None = None  # as for Heads
     left_out: LeftOut = field(default_factory=dict)
     linear: bool = True  # False if the files were thresholded or matched, say
+    states: Mapping[str, Expressions] = field(default_factory=dict)  # further dimensions of views
 
 
 class HeadSource(Protocol):

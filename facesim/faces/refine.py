@@ -6,9 +6,10 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.renderers.scene import Mesh
+from facesim.views.camera import FINE_PIXEL
 
 # Pixels smaller than each of these, in mm, cut every triangle into four once more.
-_PIXELS = (0.6, 0.3)
+_PIXELS = (FINE_PIXEL, FINE_PIXEL / 2)
 
 
 def refined(mesh: Mesh, pixel: float) -> Mesh:

@@ -169,4 +169,4 @@ class ImageSet(ABC):
 
     def random(self, purpose: str, face: int, view: int) -> np.random.Generator:
         """The stream of one image, which no other face, pose or light in the set affects."""
-        return stream(self.seed, purpose, self.faces[face], *self.views.labels(view).values())
+        return stream(self.seed, purpose, self.faces[face], *self.views.identity(view))

@@ -19,7 +19,8 @@ class Photographed(ImageSet):
     @classmethod
     def of(cls, source: Photographs, seed: int) -> Self:
         present = source.present.reshape(len(source.labels), -1)
-        labelled = source.labels, source.attributes, Views.of(source.poses, source.lights)
+        views = Views.of(source.poses, source.lights, **source.states)
+        labelled = source.labels, source.attributes, views
         mask = source.camera.turned(source.mask).copy()
         return cls(*labelled, present, source.camera, mask, seed, source)
 

@@ -17,12 +17,14 @@ from facesim.capture.skin import with_relief, with_roughness
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.base import Heads
+from facesim.faces.refine import refined
 from facesim.images.base import ImageSet
 from facesim.images.cache import RenderCache
 from facesim.io.digest import code_digest, digest, package_digest
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Lighting, Mesh, Renderer
 from facesim.seeds import stream
+from facesim.views import cutout
 from facesim.views.camera import CameraSettings
 from facesim.views.poses import camera_from_head
 from facesim.views.table import Views
@@ -53,6 +55,8 @@ class Rendered(ImageSet):
     ) -> Self:
         if views.lights.lighting is None:
             raise InputError("These lights have no lamps to render with.")
+        if camera.cutout and not heads.aligned:
+            raise InputError("camera.cutout needs heads that are aligned by their eyes.")
         capture.effects.require(renderer)
         lamps = real_lamps(views.lights.lighting, views.lights.labels, capture, seed)
         present = np.broadcast_to(True, (len(heads.labels), len(views)))
@@ -96,9 +100,16 @@ class Rendered(ImageSet):
         code = code_digest(
             type(self.renderer), Rendered, *map(type, self.views.dimensions.values())
         )
-        states = [(own.labels, own.coordinates) for own in self.views.states.values()]
-        scene = camera, self.lighting, self.poses.angles, self.heads.aligned, draws, states
-        stage = digest(renderer_keys, code, package_digest("facesim.capture"), capture, *scene)
+        # The first head in each state stands for the data and the code that make the states.
+        states = [
+            (label, digest(own.applied(self.heads.mesh(0), 0, index)))
+            for own in self.views.states.values()
+            for index, label in enumerate(own.labels)
+        ]
+        packages = package_digest("facesim.capture", "facesim.faces", "facesim.views")
+        kind = self.heads.aligned, self.heads.curved
+        scene = camera, self.camera.cutout, self.lighting, self.poses.angles, kind, draws, states
+        stage = digest(renderer_keys, code, packages, capture, *scene)
         return replace(self, cache=cache, stage=stage)
 
     @property
@@ -108,20 +119,40 @@ class Rendered(ImageSet):
     def posed(self, head: Mesh, face: int, view: int) -> Mesh:
         """A face's head as the camera sees it in one of the views."""
         places = self.views.places(view)
+        for name, state in self.views.states.items():
+            head = state.applied(head, face, places[name])
         if self.capture.relief:
             random = stream(self.seed, "relief", self.faces[face])
             head = with_relief(head, self.capture.relief, random)
-        for name, state in self.views.states.items():
-            head = state.applied(head, face, places[name])
+        if self.heads.curved:
+            head = refined(head, self.camera.pixel)
         if self.capture.posture:
             random = stream(self.seed, "posture", self.faces[face])
             head = postured(head, self.capture.posture, random)
         pose = places["pose"]
-        if not self.poses.angles[pose].any():
-            return head
+        return head.transformed(*self._turn(pose)) if self.poses.angles[pose].any() else head
+
+    def _turn(self, pose: int) -> tuple[Array, Array]:
+        """The arguments of `Mesh.transformed` for a pose."""
         rotation = camera_from_head(self.poses.angles[pose])
         pivot = np.array([0, 0, -self.camera.pivot if self.heads.aligned else 0.0])
-        return head.transformed(rotation, pivot - rotation @ pivot)
+        return rotation, pivot - rotation @ pivot
+
+    @cached_property
+    def _windows(self) -> list[Array] | None:
+        """For each pose, the (H, W) share of each pixel that a smooth edge lets through."""
+        if self.camera.cutout:
+            turns = map(self._turn, range(len(self.poses)))
+            rims = [cutout.rim() @ rotation.T + shift for rotation, shift in turns]
+            return [cutout.covered(rim, self.camera.optics) for rim in rims]
+        smooth = self.camera.smooth_oval
+        return None if smooth is None else [smooth] * len(self.poses)
+
+    def _windowed(self, images: Array, view: int) -> Array:
+        if self._windows is None:
+            return images
+        window = self._windows[self.views.places(view)["pose"]]
+        return np.asarray(images * (window[..., None] if images.ndim == 4 else window))
 
     def scenes(self, face: int, views: Array) -> list[tuple[Mesh, Lighting]]:
         """The true scenes of these ascending views of a face: one for each image if it moves."""
@@ -162,6 +193,7 @@ class Rendered(ImageSet):
             if camera.size > self.camera.size:
                 shown = self._shoot.framed(shown.repeat(len(own), 0), self._movements(face, own))
                 shown = np.round(np.minimum(shown, 1) * _LEVELS) / _LEVELS
+            shown = self._windowed(shown, own[0])
             found += list(np.broadcast_to(shown, (len(own), *shown.shape[1:])))
         return found
 
@@ -190,5 +222,6 @@ class Rendered(ImageSet):
         for mesh, lighting, own in self._sittings(head, face, views):
             mesh = with_roughness(mesh, self.capture) if self.capture.gloss else mesh
             images = self._shoot.exposed(self.renderer, mesh, lighting)
-            parts.append(self._shoot.framed(images, self._movements(face, own)))
+            images = self._shoot.framed(images, self._movements(face, own))
+            parts.append(self._windowed(images, own[0]))
         return joined(parts)

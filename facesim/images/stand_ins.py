@@ -19,6 +19,8 @@ def stand_ins(
 ) -> Rendered:
     """The heads under the photographs' lights, in their poses, frame and mask."""
     lights, poses = photographs.lights, photographs.poses
+    if "expression" in photographs.views.varied:
+        raise InputError("Renders cannot copy photographed expressions: keep one in the table.")
     if (unknown := np.isnan(lights.angles).any(1)).any():
         raise InputError(
             f"Renders need each light's azimuth and elevation, and "

@@ -10,7 +10,6 @@ from facesim.config.general import General
 from facesim.config.schema import build, checked, find, parameters
 from facesim.config.user_code import digests_of, import_from
 from facesim.errors import InputError, suggest
-from facesim.faces.base import Photographs
 from facesim.images.base import ImageSet
 from facesim.images.photographed import Photographed
 from facesim.images.rendered import Rendered
@@ -24,12 +23,19 @@ from facesim.splits.base import Split
 from facesim.splits.by_light import AlsoTrain
 from facesim.tasks.base import Task
 from facesim.views.camera import CameraSettings
+from facesim.views.expressions import ExpressionSet
 from facesim.views.poses import PoseSet
 from facesim.views.table import Views
 
 # The groups that photographs bring with them, and the options that stand for "not chosen".
-_RENDERING = {"lights": "harvard", "poses": "frontal", "renderer": "native", "capture": "ideal"}
-_OPTICS = ("samples", "pivot", "distance", "jitter")  # camera keys for rendering alone
+_RENDERING = {
+    "lights": "harvard",
+    "poses": "frontal",
+    "expressions": "neutral",
+    "renderer": "native",
+    "capture": "ideal",
+}
+_OPTICS = ("samples", "pivot", "distance", "jitter", "cutout")  # camera keys for rendering alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,7 @@ class Settings:
     faces: Any  # a HeadSource or a PhotoSource
     lights: LightSet
     poses: PoseSet
+    expressions: ExpressionSet
     camera: CameraSettings
     renderer: Renderer
     capture: Capture
@@ -67,7 +74,7 @@ class Settings:
         if self.task.distractors and getattr(source, "count", None):
             source = replace(source, count=source.count + self.task.distractors)
         if hasattr(source, "photographs"):
-            real = Photographed.of(self._as_asked(source.photographs(self.camera)), seed)
+            real = self._as_asked(Photographed.of(source.photographs(self.camera), seed))
             if self.general.shown != "renders":
                 return real
             from facesim.faces.builtin import Builtin  # late, as it loads numba
@@ -75,19 +82,20 @@ class Settings:
             heads = Builtin(count=len(real.faces)).heads(seed)
             images = stand_ins(real, heads, self.renderer, self.capture, seed)
         else:
-            views = Views.of(self.poses.poses(), self.lights.lights(seed))
-            heads = source.heads(seed)
+            poses, lights, heads = self.poses.poses(), self.lights.lights(seed), source.heads(seed)
+            views = Views.of(poses, lights, **self.expressions.states(heads.rig))
             images = Rendered.of(heads, views, self.camera, self.renderer, seed, self.capture)
         return images.cached(self.config["renderer"]) if self.general.cache else images
 
-    def _as_asked(self, photographs: Photographs) -> Photographs:
-        """Photographs bring their own lights and poses, so any that are set must be those."""
+    def _as_asked(self, photographs: Photographed) -> Photographed:
+        """Photographs bring their own views, so any that are set must be those."""
         asked = {
             "lights": self.lights.lights(self.general.seed).labels,
             "poses": self.poses.poses().labels,
+            "expressions": self.expressions.labels(),
         }
         for group in sorted(asked.keys() & self.config.keys()):
-            if odd := set(asked[group]) ^ set(getattr(photographs, group).labels):
+            if odd := set(asked[group]) ^ set(photographs.views.labels_of(group.removesuffix("s"))):
                 raise InputError(f"These are photographs: {group} cannot be set to other than "
                                  f"their own, and only one of the two has {min(odd)}.")  # fmt: skip
         return photographs
@@ -97,6 +105,7 @@ GROUPS = (
     "faces",
     "lights",
     "poses",
+    "expressions",
     "camera",
     "renderer",
     "capture",

@@ -85,11 +85,14 @@ class Methods:
             ):
                 poses = "a frontal pose"
             yield f"Each was rendered in {poses}, by {self._group('renderer')}."
+            if "expression" in self._cube.coords:
+                yield f"The faces had {self._group('expressions')}."
             lights = "one light" if counts["lights"] == "1" else f"{counts['lights']} lights"
             yield f"The {lights} came from {self._group('lights')}."
         else:
-            poses = f" in {counts['poses']} poses" if "poses" in counts else ""
-            yield f"They were photographed in {counts['lights']} lighting conditions{poses}."
+            others = [f"{dim}s" for dim in view_dims(self._cube) if dim != "light"]
+            within = "".join(f" in {counts[name]} {name}" for name in others)
+            yield f"They were photographed in {counts['lights']} lighting conditions{within}."
         if any(config.get("shown") == "renders" for config in self._configs):
             yield (
                 "For comparison, as many built-in heads were rendered under the same lights, by "

@@ -1,4 +1,4 @@
-"""Splits that train on some lights, in every pose or in those of `split.poses`."""
+"""Splits that train on some lights, in every pose and expression or in those that they list."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -24,6 +24,10 @@ class ByLight:
         Annotated[tuple[Pose, ...], Meta(min_length=1)] | None,
         Meta(description="[[yaw, pitch, roll], …] to train in; null is the pose set's own, or all"),
     ] = None
+    expressions: Annotated[
+        Annotated[tuple[str, ...], Meta(min_length=1)] | None,
+        Meta(description="the labels of the expressions to train on; null is all"),
+    ] = None
 
     def lights(self, images: ImageSet) -> Array:
         """(L,) bool: the trained lights."""
@@ -33,7 +37,12 @@ class ByLight:
         lights, poses = self.lights(images), images.poses.own_training
         if self.poses:
             poses = images.poses.among(self.poses, "split.poses")
-        return Selection(lights if poses is None else poses[:, None] & lights)
+        trained = lights if poses is None else poses[:, None] & lights
+        if self.expressions:
+            trained = trained & images.views.among(
+                "expression", self.expressions, "split.expressions"
+            )
+        return Selection(trained)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from facesim.views.matching import Match
 # Where alignment puts the eye centres, image left first, in mm.
 EYES = np.array([[-31.5, 28.0, 0.0], [31.5, 28.0, 0.0]])
 OVAL = (54.0, 62.0)  # half-width and half-height of the inner face about the origin, mm
+FINE_PIXEL = 0.6  # mm: smaller pixels show the steps of the oval, and the facets of a head
 MAX_SAMPLES = 4096  # along a side of the frame
 
 
@@ -30,6 +31,9 @@ class CameraSettings:
     aperture: Annotated[
         Literal["oval", "none"], Meta(description="oval shows only the inner face")
     ] = "oval"
+    cutout: Annotated[
+        bool, Meta(description="show only a smooth oval on the face, which turns with the head")
+    ] = False
     samples: Annotated[int, Meta(ge=1, le=8, description="anti-aliasing, per pixel side")] = 2
     color: Annotated[bool, Meta(description="RGB instead of luminance")] = False
     noise: Annotated[float, Meta(ge=0, le=100, description="SD of Gaussian sensor noise")] = 0.0
@@ -87,6 +91,21 @@ class CameraSettings:
         if self.aperture == "none":
             return np.ones((self.size, self.size), bool)
         return self._oval(0)
+
+    @property
+    def pixel(self) -> float:
+        """A pixel's width in mm."""
+        return self.width / self.size
+
+    @property
+    def smooth_oval(self) -> Array | None:
+        """(size, size) float32, fading to 0 at the mask's edge; None in coarser images."""
+        if self.aperture == "none" or self.pixel >= FINE_PIXEL:
+            return None
+        place = (np.arange(self.size) - (self.size - 1) / 2) * self.pixel
+        x, y = place / OVAL[0], place[:, None] / OVAL[1]
+        slope = 2 * np.hypot(x / OVAL[0], y / OVAL[1]) * self.pixel  # of x² + y², per pixel
+        return np.asarray(np.clip((1 - x**2 - y**2) / (slope + 1e-12), 0, 1), np.float32)
 
     def _oval(self, margin: int) -> Array:
         """The oval in a frame that, like the oval, has grown by this many pixels on each side."""

@@ -102,17 +102,22 @@ class Expressions:
 
 
 class ExpressionSet(Protocol):
-    def expressions(self, rig: Callable[[], Rig] | None) -> Expressions | None:
-        """`rig` is `Heads.rig`. A result of None leaves the cube without the dimension."""
+    def labels(self) -> tuple[str, ...]: ...
+
+    def states(self, rig: Callable[[], Rig] | None) -> dict[str, Expressions]:
+        """What the set adds to the views' dimensions, given `Heads.rig`."""
         ...
 
 
 @dataclass(frozen=True)
 class Neutral:
-    """Heads as their source gives them."""
+    """Heads as their source gives them. The cube has no `expression`."""
 
-    def expressions(self, rig: Callable[[], Rig] | None) -> None:
-        return None
+    def labels(self) -> tuple[str, ...]:
+        return (NEUTRAL,)
+
+    def states(self, rig: Callable[[], Rig] | None) -> dict[str, Expressions]:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -151,16 +156,19 @@ class Listed:
                                  "digits and underscores.")  # fmt: skip
             if name not in self.names:
                 raise InputError(f"expressions.mixes has {name}: add it to expressions.names.")
-        labels = [label.lower() for label, *_ in self._rows()]  # they name files
+        labels = [label.lower() for label in self.labels()]  # they name files
         if twice := {label for label in labels if labels.count(label) > 1}:
             raise InputError(f"The expression {min(twice)} is listed twice.")
 
-    def expressions(self, rig: Callable[[], Rig] | None) -> Expressions:
+    def labels(self) -> tuple[str, ...]:
+        return tuple(label for label, *_ in self._rows())
+
+    def states(self, rig: Callable[[], Rig] | None) -> dict[str, Expressions]:
         if rig is None:
             raise InputError(NO_RIG)
         labels, names, levels, mixes = zip(*self._rows(), strict=True)
         coordinates = {"emotion": np.array(names), "intensity": np.array(levels, float)}
-        return Expressions(labels, coordinates, mixes, rig())
+        return {"expression": Expressions(labels, coordinates, mixes, rig())}
 
     def _rows(self) -> list[tuple[str, str, float, Mix]]:
         """The label, name, intensity and mix of each expression."""

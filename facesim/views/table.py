@@ -3,7 +3,7 @@
 A view is its row's number. Only this module knows how rows are ordered.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any, Protocol, Self, cast
@@ -11,9 +11,16 @@ from typing import Any, Protocol, Self, cast
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.errors import InputError, suggest
 from facesim.lights.base import Lights
 from facesim.renderers.scene import Mesh
+from facesim.views.expressions import NEUTRAL
 from facesim.views.poses import Poses
+
+# The label and coordinates that views have on a dimension which their table lacks.
+RESTING: dict[str, dict[str, Any]] = {
+    "expression": {"expression": NEUTRAL, "emotion": NEUTRAL, "intensity": 0.0}
+}
 
 
 class Dimension(Protocol):
@@ -79,6 +86,22 @@ class Views:
     def labels(self, view: int) -> dict[str, str]:
         places = self.places(view)
         return {dim: dimension.labels[places[dim]] for dim, dimension in self.dimensions.items()}
+
+    def labels_of(self, dim: str) -> tuple[str, ...]:
+        """All the labels along a dimension, even one that the table lacks."""
+        return self.dimensions[dim].labels if dim in self.dimensions else (RESTING[dim][dim],)
+
+    def identity(self, view: int) -> list[str]:
+        """The labels that name a view in any table that has it, whatever its other dimensions."""
+        labels = self.labels(view).items()
+        return [label for dim, label in labels if label != RESTING.get(dim, {}).get(dim)]
+
+    def among(self, dim: str, labels: Sequence[str], key: str) -> Array:
+        """Bool, to broadcast over `shape`: the views with these labels. `key` names the setting."""
+        own = self.labels_of(dim)
+        if unknown := [label for label in labels if label not in own]:
+            raise InputError(f"{key}: no {dim} here is {unknown[0]}. {suggest(unknown[0], own)}")
+        return np.isin(own, labels).reshape([-1 if d == dim else 1 for d in self.dimensions])
 
     def name(self, view: int, between: str = " ") -> str:
         """The labels that tell a view from the others."""

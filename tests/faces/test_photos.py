@@ -153,7 +153,7 @@ def test_a_photograph_stands_as_its_exif_says(tmp_path):
 
 @pytest.mark.parametrize("name", ["Zoe\u0308", "Zoë\u200b", "Zoë\0"])
 def test_names_that_look_the_same_are_not_two_people(folder, name):
-    with pytest.raises(InputError, match="Spell one person one way"):
+    with pytest.raises(InputError, match="Spell one face one way"):
         cube_of(folder, CLEAN.replace(",Zoë,", f",{name},", 1))
 
 

@@ -1,4 +1,4 @@
-"""Format 1 of a stimulus database: its file names and database.json. See docs/databases.md.
+"""The format of a stimulus database: its file names and database.json. See docs/databases.md.
 
 Stored databases must open in every later release. So these types share nothing with the config's
 schemas, a new field needs a default, and a change of meaning needs a new format version.
@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from facesim.errors import InputError
 
 FORMAT_VERSION = 1
+EXPRESSIONS_VERSION = 2  # of a database with expressions, which a reader of version 1 would mix up
 DESCRIPTION = "database.json"
 MANIFEST = "manifest.csv"
 APERTURE = "aperture.png"
@@ -60,6 +61,8 @@ class Description(Struct, frozen=True):
     linear: bool | None = None  # whether the images are sums of those of single lights
     inverted: bool | None = None  # whether they are upside down
     left_out: dict[str, list[str]] = {}  # of the photographs that they were made from, by reason
+    expressions: list[str] = []
+    expression_attributes: dict[str, list[str | float]] = {}  # a value per expression
 
 
 class _Camera(Struct):
@@ -117,12 +120,15 @@ def read_description(folder: Path) -> Description | None:
     try:
         text = file.read_text(encoding="utf-8-sig")
         version = msgspec.json.decode(text, type=_Versioned).format_version
-        if version == FORMAT_VERSION:
+        if version in (FORMAT_VERSION, EXPRESSIONS_VERSION):
             description = _completed(msgspec.json.decode(text, type=Description))
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{file} is damaged, or was not written by facesim: {error}") from None
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, EXPRESSIONS_VERSION):
         raise InputError(f"{file} has format {version}: upgrade facesim.")
     if any(len(values) != len(description.faces) for values in description.attributes.values()):
         raise InputError(f"{file} is damaged: an attribute does not have one value for each face.")
+    for values in description.expression_attributes.values():
+        if len(values) != len(description.expressions):
+            raise InputError(f"{file} is damaged: an attribute does not fit the expressions.")
     return description

@@ -3,7 +3,7 @@
 faces=photos faces.path=FOLDER_OR_TABLE_OR_MAT
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,10 +45,12 @@ from facesim.io.srgb import Encoding
 from facesim.lights.base import MAX_LIGHTS, Lights, lights_at
 from facesim.lights.listed import trained_on_single_lamps
 from facesim.views.camera import CameraSettings
+from facesim.views.expressions import NEUTRAL, Expressions
 from facesim.views.poses import Poses
+from facesim.views.table import Views
 
 _LEAST_SHARED = 0.1  # of the aperture, which all the pictures must cover
-_MAX_CELLS = 10**8  # faces × poses × lights
+_MAX_CELLS = 10**8  # faces × views
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,10 @@ class Photos:
             raise InputError(f"Every picture in {folder} is filed under two people.")
         shots = labelled(shots)
         poses, lights = _poses(shots, stored), _lights(shots, stored)
-        cells = _cells(shots, faces, poses, lights)
-        present = np.zeros((len(faces), len(poses), len(lights)), bool)
+        states = {"expression": _expressions(shots, stored)} if shots[0].expression else {}
+        views = Views.of(poses, lights, **states)
+        cells = _cells(shots, faces, views)
+        present = np.zeros((len(faces), *views.shape), bool)
         present[tuple(np.array(list(cells)).T)] = True
 
         encoding, exposure, attributes = self.encoding, 1.0, {}
@@ -98,7 +102,7 @@ class Photos:
             if shots[0].eyes:
                 raise InputError(f"{shots[0].place}: a database is aligned, and takes no eyes.")
             encoding, exposure = stored.pixels.encoding, stored.pixels.exposure
-            attributes = _attributes(stored, faces)
+            attributes = _attributes(stored.attributes, stored.faces, faces)
             left_out = stored.left_out | left_out
             camera, placement, mask = self._stored_frame(folder, stored, camera)
             placements = dict.fromkeys(cells, placement)
@@ -109,8 +113,8 @@ class Photos:
             mask = _shared_mask(dict(zip(placed, cells.values(), strict=True)), camera)
             lights = replace(lights, own_training=_own_training(lights, present))
 
-        def read(face: int, pose: int, light: int) -> Array:
-            shot, placement = cells[face, pose, light], placements[face, pose, light]
+        def read(*cell: int) -> Array:
+            shot, placement = cells[cell], placements[cell]
             frame = _framed(shot.picture(), shot.file, placement, encoding, camera)
             return frame / np.float32(exposure)
 
@@ -121,6 +125,7 @@ class Photos:
         found = Photographs(faces, poses, lights, present, camera, mask, read, attributes, contents)
         left_out = {reason: names for reason, names in left_out.items() if names}
         found = replace(found, left_out=left_out, linear=not stored or bool(stored.linear))
+        found = replace(found, states=states)
         return _stored_upside_down(found) if stored and stored.inverted else found
 
     def own_camera(self) -> dict[str, Any]:
@@ -232,6 +237,16 @@ def _poses(shots: Sequence[Shot], stored: Description | None) -> Poses:
     return Poses(tuple(shot.pose for shot in examples), angles)
 
 
+def _expressions(shots: Sequence[Shot], stored: Description | None) -> Expressions:
+    if not stored:
+        refuse_two_spellings(shots, "expression")
+        found = {shot.expression for shot in shots}
+        return Expressions(tuple(sorted(found, key=lambda e: (e != NEUTRAL, natural(e), e))))
+    labels = [shot.expression for shot in _in_stored_order(shots, "expression", stored.expressions)]
+    known = _attributes(stored.expression_attributes, stored.expressions, labels)
+    return Expressions(tuple(labels), known)
+
+
 def _lights(shots: Sequence[Shot], stored: Description | None) -> Lights:
     if stored:
         examples = _in_stored_order(shots, "light", [light.name for light in stored.lights])
@@ -266,31 +281,36 @@ def _own_training(lights: Lights, present: Array) -> Array:
         labels = [label for label, has in zip(lights.labels, known, strict=True) if has]
         trained[known] = lights_at(lights.angles[known], labels).own_training
     else:
-        shared = np.flatnonzero(present.any(1).all(0))
+        shared = np.flatnonzero(present.reshape(len(present), -1, len(lights)).any(1).all(0))
         trained[shared[: min(6, (len(shared) + 1) // 2)]] = True
     return trained
 
 
 def _cells(
-    shots: Sequence[Shot], faces: Sequence[str], poses: Poses, lights: Lights
-) -> dict[tuple[int, int, int], Shot]:
-    """The shot at each (face, pose, light), without the faces past `faces.count`."""
-    if len(faces) > MAX_FACES or len(faces) * len(poses) * len(lights) > _MAX_CELLS:
-        raise InputError(f"{len(faces)} faces × {len(poses)} poses × {len(lights)} lights is too "
-                         "many. Does every photograph have angles of its own?")  # fmt: skip
-    face, pose, light = (
-        {name: index for index, name in enumerate(names)}
-        for names in (faces, poses.labels, lights.labels)
-    )
-    return {(face[s.face], pose[s.pose], light[s.light]): s for s in shots if s.face in face}
+    shots: Sequence[Shot], faces: Sequence[str], views: Views
+) -> dict[tuple[int, ...], Shot]:
+    """The shot at each face and place among the views, without the faces past `faces.count`."""
+    axes = {"face": faces} | {dim: own.labels for dim, own in views.dimensions.items()}
+    if len(faces) > MAX_FACES or len(faces) * len(views) > _MAX_CELLS:
+        sizes = " × ".join(f"{len(labels)} {dim}s" for dim, labels in axes.items())
+        raise InputError(f"{sizes} is too many. Does every photograph have angles of its own?")
+    places = [{name: index for index, name in enumerate(names)} for names in axes.values()]
+    return {
+        tuple(own[name] for own, name in zip(places, (shot.face, *shot.view), strict=True)): shot
+        for shot in shots
+        if shot.face in places[0]
+    }
 
 
-def _attributes(stored: Description, faces: Sequence[str]) -> dict[str, Array]:
-    index = {face.rstrip(): k for k, face in enumerate(stored.faces)}
-    kept = [index[face] for face in faces]
+def _attributes(
+    stored: Mapping[str, Sequence[Any]], labels: Sequence[str], chosen: Sequence[str]
+) -> dict[str, Array]:
+    """From lists with a value for each label, those of the chosen labels."""
+    index = {label.rstrip(): k for k, label in enumerate(labels)}
+    kept = [index[label] for label in chosen]
     return {
         name: np.array([np.nan if value is None else value for value in values])[kept]
-        for name, values in stored.attributes.items()
+        for name, values in stored.items()
     }
 
 

@@ -20,11 +20,12 @@ from facesim.views.poses import poses_at
 _DIRECTION = {"azimuth": 360, "elevation": 90}  # and the largest size of each
 _TURN = {"yaw": 180, "pitch": 180, "roll": 180}
 _EYES = dict.fromkeys(("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y"), 10**6)
-_COLUMNS = ("light", "pose", "subset", *_DIRECTION, *_TURN, *_EYES)
+_COLUMNS = ("light", "pose", "expression", "subset", *_DIRECTION, *_TURN, *_EYES)
 _OTHER_NAMES = {
     "azimuth": ("az", "azi", "azim"),
     "elevation": ("el", "elev"),
     "light": ("lighting", "illumination", "illum"),
+    "expression": ("expr",),
     "pose": ("view", "viewpoint"),
 }
 
@@ -42,7 +43,14 @@ class Shot:
     direction: tuple[float, ...] | None = None  # azimuth, elevation
     subset: int | None = None
     eyes: tuple[complex, complex] | None = None  # image left first; as in framing.py
+    expression: str = ""
     pixels: Array | None = field(default=None, repr=False)  # if the file holds many pictures
+
+    @property
+    def view(self) -> tuple[str, ...]:
+        """Its labels, in the order of the views' dimensions."""
+        labels = self.pose, self.light
+        return (self.expression, *labels) if self.expression else labels
 
     def picture(self) -> Array:
         """(H, W, C) stored values."""
@@ -79,6 +87,7 @@ def shots_of(rows: Sequence[Row], folder: Path) -> list[Shot]:
             raise InputError(f"{shot.place}: {shot.file} does not exist.")
     _in_all_or_none(shots, lambda shot: shot.eyes, "eye positions")
     _in_all_or_none(shots, lambda shot: shot.pose, "pose")
+    _in_all_or_none(shots, lambda shot: shot.expression, "expression")
     _in_all_or_none(shots, lambda shot: shot.light, "light, nor azimuth and elevation")
     _distinct(shots, lambda shot: shot.file, "file")
     return shots
@@ -87,7 +96,8 @@ def shots_of(rows: Sequence[Row], folder: Path) -> list[Shot]:
 def labelled(shots: list[Shot]) -> list[Shot]:
     """With a light and a pose for every shot, which together tell a face's shots apart."""
     shots = shots if shots[0].light else _numbered(shots)
-    _distinct(shots, lambda shot: (shot.face, shot.pose, shot.light), "face, pose and light")
+    what = "face, expression, pose and light" if shots[0].expression else "face, pose and light"
+    _distinct(shots, lambda shot: (shot.face, *shot.view), what)
     _agree(shots, lambda shot: shot.light, lambda shot: (shot.direction, shot.subset), "light")
     _agree(shots, lambda shot: shot.pose, lambda shot: shot.turn, "pose")
     return shots if shots[0].pose else [replace(shot, pose="unknown") for shot in shots]
@@ -98,14 +108,14 @@ def natural(name: str) -> list[str | int]:
     return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
-def refuse_two_spellings(shots: Sequence[Shot]) -> None:
-    """Ann and ann would otherwise be two people."""
-    seen: dict[str, Shot] = {}
+def refuse_two_spellings(shots: Sequence[Shot], field: str = "face") -> None:
+    """Ann and ann would otherwise be two people, and Happy and happy two expressions."""
+    seen: dict[str, str] = {}
     for shot in shots:
-        first = seen.setdefault(as_read(shot.face), shot)
-        if first.face != shot.face:
-            raise InputError(f"{shot.place}: the face {shot.face!a} is {first.face!a} elsewhere. "
-                             "Spell one person one way, and two people differently.")  # fmt: skip
+        name = getattr(shot, field)
+        if (first := seen.setdefault(as_read(name), name)) != name:
+            raise InputError(f"{shot.place}: the {field} {name!a} is {first!a} elsewhere. "
+                             f"Spell one {field} one way, and two differently.")  # fmt: skip
 
 
 def table_in(folder: Path) -> Path | None:
@@ -155,7 +165,8 @@ def _shot(row: Row, folder: Path) -> Shot:
         raise InputError(f"{row.place}: subset is {subset:g}, not a whole number below 100.")
     file = folder / row.text("file").replace("\\", "/")
     whole = None if subset is None else int(subset)
-    return Shot(row.place, file, row.text("face"), pose, turn, light, direction, whole, _eyes(row))
+    known = pose, turn, light, direction, whole, _eyes(row), row.cells.get("expression", "")
+    return Shot(row.place, file, row.text("face"), *known)
 
 
 def _eyes(row: Row) -> tuple[complex, complex] | None:
@@ -188,11 +199,11 @@ def _numbers(
 
 def _numbered(shots: Sequence[Shot]) -> list[Shot]:
     """With no lights stated, a face's photographs count as conditions, in their files' order."""
-    taken: Counter[tuple[str, str]] = Counter()
+    taken: Counter[tuple[str, ...]] = Counter()
     numbered = []
     for shot in sorted(shots, key=lambda shot: natural(shot.file.as_posix())):
-        taken[shot.face, shot.pose] += 1
-        numbered.append(replace(shot, light=f"photo{taken[shot.face, shot.pose]:03d}"))
+        taken[alike := (shot.face, *shot.view)] += 1
+        numbered.append(replace(shot, light=f"photo{taken[alike]:03d}"))
     return numbered
 
 
