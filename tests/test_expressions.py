@@ -44,7 +44,8 @@ def source(request):
 
 
 def test_landmarks_follow_the_face_and_the_skull_stays_put(source):
-    neutral, smirk, opened, left = heads_with(source, "mouthSmileLeft", "jawOpen", "jawLeft")
+    names = "mouthSmileLeft", "jawOpen", "jawLeft", "angry"
+    neutral, smirk, opened, left, glare = heads_with(source, *names)
 
     def moved(head, name):
         return head.landmarks[name] - neutral.landmarks[name]
@@ -52,7 +53,6 @@ def test_landmarks_follow_the_face_and_the_skull_stays_put(source):
     assert moved(smirk, "mouth_left")[1] > 4 + moved(smirk, "mouth_right")[1]
     assert moved(opened, "chin")[1] < -12
     assert moved(left, "chin")[0] > 3
-    [glare] = heads_with(source, "angry")[1:]
     for head in (smirk, opened, glare):
         np.testing.assert_allclose(
             head.vertices[:, 1].max(), neutral.vertices[:, 1].max(), atol=0.3
@@ -116,9 +116,8 @@ def test_a_database_reads_back_to_the_same_cube(tmp_path):
     xr.testing.assert_allclose(stored.score, rendered.score, atol=1e-4)
 
 
-def test_a_sweep_may_mix_jobs_with_and_without_expressions(tmp_path):
-    assert not main(["run", "-m", *SMALL, *LEARN, "expressions=neutral,list", f"out={tmp_path}"])
-    cube = facesim.open(tmp_path)
+def test_a_sweep_may_mix_jobs_with_and_without_expressions():
+    cube = facesim.run("-m", *SMALL, *LEARN, "expressions=neutral,list")
     assert cube.emotion.dims == ("expression",)
     ran = cube.correct.notnull().any(["face", "light", "model"])
     assert ran.sel(expressions="list").all()

@@ -56,6 +56,7 @@ def unpaired_difference(
 
 def _members(attribute: xr.DataArray, label: Any) -> xr.DataArray:
     """A label is one value, or for numbers a range that includes its start but not its end."""
+    members: xr.DataArray
     is_number = attribute.dtype.kind in "fiu"
     if is_number and np.shape(label) == (2,):
         members = (attribute >= label[0]) & (attribute < label[1])

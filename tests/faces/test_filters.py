@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import facesim
-from facesim.cli import main
 from facesim.errors import InputError
 from facesim.faces.builtin import Builtin
 from facesim.renderers.scene import LUMINANCE
@@ -79,10 +78,8 @@ def test_the_interval_covers_0_for_groups_drawn_at_random(cube):
     assert 182 <= covered <= 199
 
 
-def test_a_sweep_over_different_people_is_unpaired(tmp_path):
-    sweep = "faces.count=4", "faces.sex=female,male"
-    assert not main(["run", "-m", *sweep, *QUICK, f"out={tmp_path}"])
-    cube = facesim.open(tmp_path)
+def test_a_sweep_over_different_people_is_unpaired():
+    cube = facesim.run("-m", "faces.count=4", "faces.sex=female,male", *QUICK)
     found = cube.facesim.difference("female", "male", along="faces_sex")
     assert found.people.item() == 8
     assert found.difference.item() == pytest.approx(

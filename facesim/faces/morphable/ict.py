@@ -71,7 +71,7 @@ class _Rig:
         self._whole, self._units = _morphable(kit), kit["units"]
         self.template = template = self._whole.template
         inside = np.isin(kit["numbers"], _JAWS)
-        self.lining = np.isin(kit["numbers"], _LINING)[template.triangles].all(1)
+        self.lining = np.asarray(np.isin(kit["numbers"], _LINING)[template.triangles].all(1))
         self.jaws = inside[template.triangles[:, 0]]
         self._uv = with_mouth(model.uv_of(template), self.lining, self.jaws)
         self._albedo = np.ones_like(template.vertices, np.float32)
