@@ -266,7 +266,7 @@ def test_rows_taken_out_of_the_manifest_are_left_out(stored):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "upgrade"), ({"frame": 3}, "damaged"), ({"poses": []}, "no pose")],
+    [({"format_version": 3}, "upgrade"), ({"frame": 3}, "damaged"), ({"poses": []}, "no pose")],
 )
 def test_a_later_or_damaged_description_is_refused(stored, change, message):
     file = stored / "database.json"
