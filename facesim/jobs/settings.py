@@ -35,7 +35,7 @@ _RENDERING = {
     "renderer": "native",
     "capture": "ideal",
 }
-_OPTICS = ("samples", "pivot", "distance", "jitter", "cutout")  # camera keys for rendering alone
+_OPTICS = ("samples", "pivot", "distance", "jitter", "cutout", "depth")  # for rendering alone
 
 
 @dataclass(frozen=True, eq=False)

@@ -112,6 +112,22 @@ def test_these_images_are_not_linear(key):
     assert "needs linear" in cube.failure.sel(model="subspace").item()
 
 
+@pytest.mark.parametrize("scale", [0.5, 0, -1])
+def test_relief_multiplies_the_depth_and_keeps_the_picture_in_place(scale):
+    scene = *SMALL, "faces.count=1", "camera.width=100"
+    own, scaled = (facesim.ground_truth(*scene, f"camera.relief={k}") for k in (1, scale))
+    assert np.nanquantile(abs(scaled.depth - scale * own.depth), 0.95) < 0.3
+    assert np.quantile(abs(scaled.albedo - own.albedo), 0.9) < 0.02
+    assert np.allclose(scaled.landmarks, own.landmarks)
+
+
+def test_a_hollow_face_is_shaded_as_the_face_lit_from_the_opposite_side():
+    scene = *SMALL, "faces.count=1", "camera.width=100", "renderer.shadows=attached"
+    hollow = facesim.render(*scene, "camera.relief=-1", "lights.directions=[[40,20]]").values
+    opposite, same = facesim.render(*scene, "lights.directions=[[-40,-20],[40,20]]").values[0]
+    assert np.abs(hollow - opposite).mean() < 0.1 * np.abs(hollow - same).mean()
+
+
 def test_the_observer_is_at_chance_without_a_cue_and_finds_a_planted_one():
     random = np.random.default_rng(0)
     views = 10 * random.normal(size=(1, 12, 2))
