@@ -21,6 +21,7 @@ _OUTLINE_CELLS = 32  # along a side
 # The observer's noise, without which it would name faces by rounding errors: the SD of a
 # logarithm of the mean, and of a cell's coverage.
 _NOISE = {"mean luminance": 0.002, "mean colour": 0.002, "outline": 0.02}
+_DRAWS = 10  # of that noise
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,11 @@ def cheap_cues(folder: Path, images: ImageSet, layout: Layout, encoding: Encodin
     if isinstance(images, Rendered):
         features["outline"] = outlines
     random = stream(images.seed, "cues")
-    noisy = {cue: random.normal(own, _NOISE[cue]) for cue, own in features.items()}
-    return Cues(len(faces), {cue: share_named(own) for cue, own in noisy.items()})
+    named = {
+        cue: np.mean([share_named(random.normal(own, _NOISE[cue])) for _ in range(_DRAWS)])
+        for cue, own in features.items()
+    }
+    return Cues(len(faces), {cue: float(share) for cue, share in named.items()})
 
 
 def share_named(features: Array) -> float:
