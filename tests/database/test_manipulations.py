@@ -139,6 +139,7 @@ def test_the_observer_is_at_chance_without_a_cue_and_finds_a_planted_one():
     )
 
 
+@pytest.mark.slow
 def test_the_outline_names_whole_heads_and_not_heads_of_one_shape(tmp_path, capsys):
     render(tmp_path / "a", *SMALL, "camera=head")
     assert reported(capsys)["outline"] == 100
@@ -159,6 +160,7 @@ def test_a_movie_plays_the_files_there_and_back(tmp_path, kind):
     assert np.array_equal(frames, [Image.open(tmp_path / files[k]) for k in (0, 1, 2, 1)])
 
 
+@pytest.mark.slow
 def test_an_mp4_holds_the_same_frames(tmp_path):
     av = pytest.importorskip("av")
     movie = "export.movie=light", "export.movie_format=mp4", "export.bounce=false"

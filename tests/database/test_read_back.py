@@ -43,7 +43,7 @@ def people(tmp_path):
     return "faces=photos", f"faces.path={tmp_path / 'people'}", "camera.size=16"
 
 
-@pytest.mark.parametrize("old", [False, True])
+@pytest.mark.parametrize("old", [pytest.param(False, marks=pytest.mark.slow), True])
 @pytest.mark.parametrize(
     "keys", [["camera.two_tone=true"], ["camera.luminance=0.2", "camera.contrast=0.4"]]
 )
@@ -56,6 +56,7 @@ def test_a_database_that_is_not_linear_says_so_when_read_back(tmp_path, keys, ol
         assert "needs linear images" in cube.failure.sel(model="subspace").item()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("old", [False, True])
 def test_models_are_told_that_a_database_is_upside_down(tmp_path, old):
     model = "models=[cone_cast]", "models.cone_cast.known_lights=true"
@@ -82,6 +83,7 @@ def test_an_old_database_is_not_trained_on_its_many_lamp_condition(tmp_path):
     assert [cube.trained.values.tolist() for cube in cubes] == [[True, True, False, False]] * 2
 
 
+@pytest.mark.slow
 def test_copies_are_named_in_the_cube_the_summary_the_report_and_a_database(
     people, tmp_path, capsys
 ):
@@ -119,6 +121,7 @@ def test_a_setting_that_photographs_cannot_honour_is_refused(people, setting):
         facesim.render(*people, setting)
 
 
+@pytest.mark.slow
 def test_a_databases_own_optics_may_be_repeated_but_not_changed(tmp_path):
     source = render(tmp_path, *SMALL, "camera.distance=500", "camera.pivot=30")
     same = facesim.render(*source, "camera.distance=500", "camera.pivot=30", *LIGHTS)
