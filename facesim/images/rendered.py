@@ -26,8 +26,8 @@ from facesim.renderers.scene import Lighting, Mesh, Renderer
 from facesim.seeds import stream
 from facesim.views import cutout
 from facesim.views.camera import CameraSettings
+from facesim.views.depth import with_depth
 from facesim.views.poses import camera_from_head
-from facesim.views.relief import in_relief
 from facesim.views.table import Views
 
 _ENTRY_BYTES = 32 * 2**20  # of consecutive views that are rendered and cached together
@@ -94,7 +94,7 @@ class Rendered(ImageSet):
         cache = RenderCache.default()
         if len(self.faces) * len(self.views) * self.image_bytes > cache.limit:
             return self
-        camera = self.camera.optics, self.camera.pivot, self.camera.jitter, self.camera.relief
+        camera = self.camera.optics, self.camera.pivot, self.camera.jitter, self.camera.depth
         draws = (self.seed, self.lights.labels) if self._draws_by_face else None
         # The sensor comes after the cache, so a sweep of its keys renders once.
         capture = replace(self.capture, shot_noise=0, read_noise=0, bits=None)
@@ -127,8 +127,8 @@ class Rendered(ImageSet):
             head = with_relief(head, self.capture.relief, random)
         if self.heads.curved:
             head = refined(head, self.camera.pixel)
-        if self.camera.relief != 1:
-            head = in_relief(head, self.camera.relief, self.camera.width / self.camera.size)
+        if self.camera.depth != 1:
+            head = with_depth(head, self.camera.depth, self.camera.pixel)
         if self.capture.posture:
             random = stream(self.seed, "posture", self.faces[face])
             head = postured(head, self.capture.posture, random)

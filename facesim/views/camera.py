@@ -70,7 +70,7 @@ class CameraSettings:
         Meta(description="equate the faces in each view: mean, histogram, frequencies, spectrum"),
     ] = ()
     match_views: Annotated[bool, Meta(description="and equate the views with each other")] = False
-    relief: Annotated[
+    depth: Annotated[
         float, Meta(ge=-10, le=10, description="multiplies the head's depth; -1 is the hollow face")
     ] = 1.0
 

@@ -1,4 +1,4 @@
-"""Matching, negation, relief and movies, and the report of the cues that are left."""
+"""Matching, negation, depth and movies, and the report of the cues that are left."""
 
 import re
 
@@ -113,9 +113,9 @@ def test_these_images_are_not_linear(key):
 
 
 @pytest.mark.parametrize("scale", [0.5, 0, -1])
-def test_relief_multiplies_the_depth_and_keeps_the_picture_in_place(scale):
+def test_depth_is_multiplied_and_the_picture_stays_in_place(scale):
     scene = *SMALL, "faces.count=1", "camera.width=100"
-    own, scaled = (facesim.ground_truth(*scene, f"camera.relief={k}") for k in (1, scale))
+    own, scaled = (facesim.ground_truth(*scene, f"camera.depth={k}") for k in (1, scale))
     assert np.nanquantile(abs(scaled.depth - scale * own.depth), 0.95) < 0.3
     assert np.quantile(abs(scaled.albedo - own.albedo), 0.9) < 0.02
     assert np.allclose(scaled.landmarks, own.landmarks)
@@ -123,7 +123,7 @@ def test_relief_multiplies_the_depth_and_keeps_the_picture_in_place(scale):
 
 def test_a_hollow_face_is_shaded_as_the_face_lit_from_the_opposite_side():
     scene = *SMALL, "faces.count=1", "camera.width=100", "renderer.shadows=attached"
-    hollow = facesim.render(*scene, "camera.relief=-1", "lights.directions=[[40,20]]").values
+    hollow = facesim.render(*scene, "camera.depth=-1", "lights.directions=[[40,20]]").values
     opposite, same = facesim.render(*scene, "lights.directions=[[-40,-20],[40,20]]").values[0]
     assert np.abs(hollow - opposite).mean() < 0.1 * np.abs(hollow - same).mean()
 

@@ -113,7 +113,7 @@ def test_copies_are_named_in_the_cube_the_summary_the_report_and_a_database(
         "camera.pivot=70",
         "camera.distance=500",
         "camera.jitter=1",
-        "camera.relief=-1",
+        "camera.depth=-1",
     ],
 )
 def test_a_setting_that_photographs_cannot_honour_is_refused(people, setting):

@@ -12,7 +12,7 @@ _CAST_DEPTH = 0.4  # of the head from nose to nape, which a mask takes in: to ab
 _CAST_POINTS = (256, 1024)  # along a side of the mask's grid, at least and at most
 
 
-def in_relief(head: Mesh, scale: float, pixel: float) -> Mesh:
+def with_depth(head: Mesh, scale: float, pixel: float) -> Mesh:
     """Multiplies every z by `scale`, for a camera whose pixels are `pixel` mm wide.
 
     At 0 or below, the back of the head and the eyeballs would come to the front, so a mask of what
@@ -38,7 +38,7 @@ def _mask_of(head: Mesh, pixel: float) -> Mesh:
     albedo = np.where(maps.mask[..., None], maps.albedo, maximum_filter(maps.albedo, (3, 3, 1)))
     triangles = _grid_triangles(kept)
     if not len(triangles):
-        raise InputError("camera.relief: this mesh has no front that a mask could be made of.")
+        raise InputError("camera.depth: this mesh has no front that a mask could be made of.")
     rows, columns = np.nonzero(kept)
     across, down = (np.stack([columns, rows]) - (side - 1) / 2) * width / side
     mask = Mesh.grey(np.stack([across, -down, depth[kept]], -1), triangles)
