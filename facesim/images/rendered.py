@@ -146,7 +146,8 @@ class Rendered(ImageSet):
         """For each pose, the (H, W) share of each pixel that a smooth edge lets through."""
         if self.camera.cutout:
             turns = map(self._turn, range(len(self.poses)))
-            rims = [cutout.rim() @ rotation.T + shift for rotation, shift in turns]
+            upright = cutout.rim() * [1, 1, self.camera.depth]
+            rims = [upright @ rotation.T + shift for rotation, shift in turns]
             return [cutout.covered(rim, self.camera.optics) for rim in rims]
         smooth = self.camera.smooth_oval
         return None if smooth is None else [smooth] * len(self.poses)
