@@ -22,3 +22,4 @@ hydra:
   sweeper:
     params:
       capture: ideal, photographic
+      shown: ${if_photographs:'photographs,renders','null'}

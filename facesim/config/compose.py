@@ -36,6 +36,15 @@ Config = dict[str, Any]
 PACKAGED = Path(import_module("facesim.conf").__path__[0])
 
 
+def _if_photographs(then: Any, otherwise: Any, *, _root_: DictConfig) -> Any:
+    """${if_photographs:A,B}, for an experiment that does more when `faces` are photographs."""
+    target = OmegaConf.select(_root_, "faces._target_")
+    return then if target and hasattr(find(target, "faces"), "photographs") else otherwise
+
+
+OmegaConf.register_new_resolver("if_photographs", _if_photographs, replace=True)
+
+
 def options(config_dir: str | None = None) -> dict[str, dict[str, Path]]:
     """The file of every option of every group, the user's included."""
     found: dict[str, dict[str, Path]] = {}

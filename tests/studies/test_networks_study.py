@@ -1,6 +1,10 @@
+from itertools import product
+
 import pytest
 
 import facesim
+from facesim.config.compose import Composer
+from facesim.jobs.plan import expanded
 from facesim.studies import study_of
 
 
@@ -16,3 +20,10 @@ def test_the_experiment_tabulates_every_layer_under_both_captures():
         assert table.count("resnet18.layer2") == table.count("dinov2.output") == 2
     assert "class_prior" in eer
     assert "class_prior" not in variance
+
+
+def test_given_photographs_it_shows_them_beside_renders():
+    for faces, shown in ("builtin", [None]), ("yaleb", ["photographs", "renders"]):
+        points, *_ = expanded(["experiment=networks", f"faces={faces}"], Composer(), True)
+        found = {(point["capture"], point.get("shown")) for point in points}
+        assert found == set(product(["ideal", "photographic"], shown))
