@@ -43,7 +43,7 @@ RANGES = {
     "gloss": Range(0.028, 0.007, 0.002, 0.08),
     "roughness": Range(0.6, 0.05, 0.45, 0.8),
     "scatter": Range(0.8, 0.25, 0, 4),
-    "relief": Range(0.04, 0.02, 0, 0.4),
+    "relief": Range(0.04, 0.015, 0, 0.2),
     "fill": Range(0.05, 0.015, 0, 3),
     "fill_focus": Range(1, 0.4, 0, 10),
     "fill_azimuth": Range(0, 15, -90, 90),

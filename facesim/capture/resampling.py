@@ -3,7 +3,7 @@
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, Scalar, U, kernel, larger, smaller
+from facesim.compute.jit import F, Scalar, U, dot, kernel, larger, minus, row, smaller
 
 
 @kernel
@@ -22,11 +22,11 @@ def resample(planes: Array, gain: complex, shift: complex, warp: Array, out: Arr
         for j in range(size):
             x, y = F(j) - centre - warp[0, i, j] - right, centre - F(i) - warp[1, i, j] - up
             column = smaller(larger(middle + real * x - imaginary * y, F(1)), last)
-            row = smaller(larger(middle - real * y - imaginary * x, F(1)), last)
-            left, top = np.floor(column), np.floor(row)
+            down = smaller(larger(middle - real * y - imaginary * x, F(1)), last)
+            left, top = np.floor(column), np.floor(down)
             first[j] = (np.int32(top) - 1) * side + np.int32(left) - 1
             weights[0, j], weights[1, j], weights[2, j], weights[3, j] = _cubic(column - left)
-            weights[4, j], weights[5, j], weights[6, j], weights[7, j] = _cubic(row - top)
+            weights[4, j], weights[5, j], weights[6, j], weights[7, j] = _cubic(down - top)
         for channel in range(len(out)):
             # Small movements shift long runs by the same whole pixels, and those vectorise.
             start = 0
@@ -44,9 +44,9 @@ def _run(
 ) -> None:
     for k in range(U(stop - start)):
         j, total = U(start) + k, F(0)
-        for row in range(4):
-            at = first + U(row) * side + k
-            total += weights[4 + row, j] * (
+        for tap in range(4):
+            at = first + U(tap) * side + k
+            total += weights[4 + tap, j] * (
                 weights[0, j] * flat[at]
                 + weights[1, j] * flat[at + U(1)]
                 + weights[2, j] * flat[at + U(2)]
@@ -77,3 +77,15 @@ def solid_noise(lattice: Array, places: Array) -> Array:
                     squares += weight * weight
         values[k] = total / np.sqrt(squares)
     return values
+
+
+@kernel
+def shortest_edges(vertices: Array, triangles: Array) -> Array:
+    """(V,) how finely the mesh samples the surface at each vertex, in mm."""
+    squares = np.full(len(vertices), np.inf, F)
+    for t in range(len(triangles)):
+        for corner in range(3):
+            start, end = triangles[t, corner], triangles[t, (corner + 1) % 3]
+            edge = minus(row(vertices, start), row(vertices, end))
+            squares[start] = smaller(squares[start], dot(edge, edge))
+    return np.sqrt(squares)

@@ -29,12 +29,23 @@ class Sensor:
 
     def record(self, image: Array, random: np.random.Generator) -> Array:
         """One float32 image as the sensor records it."""
-        if self.noise or self.shot_noise:
-            deviation: Array | float = self.noise
-            if self.shot_noise:
-                deviation = np.sqrt(self.noise**2 + self.shot_noise**2 * np.abs(image))
-            image = image + deviation * random.standard_normal(image.shape, np.float32)
+        if self.shot_noise:
+            variance = self.noise**2 + self.shot_noise**2 * np.abs(image)
+            image = image + _normal(variance, random)
+        elif self.noise:  # NumPy's own draws, on which stored results rest
+            image = image + self.noise * random.standard_normal(image.shape, np.float32)
         if self.bits:
             levels = 2**self.bits - 1
             image = np.round(np.clip(image, 0, 1) * levels) / levels
         return image
+
+
+def _normal(variance: Array, random: np.random.Generator) -> Array:
+    """Gaussian draws by Box and Muller's method, which vectorises where NumPy's does not."""
+    words = random.bit_generator.random_raw(-(-variance.size // 2)).view(np.uint32)
+    area, turn = ((words >> 8).view(np.int32).astype(np.float32) * np.float32(2**-24)).reshape(
+        2, -1
+    )
+    radius, angle = np.sqrt(-2 * np.log(1 - area)), np.float32(2 * np.pi) * turn
+    draws = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])
+    return np.asarray(np.sqrt(variance) * draws[: variance.size].reshape(variance.shape))

@@ -30,7 +30,7 @@ class Capture:
         float, Meta(ge=0, le=10, description="SD in mm of the spread of light under the skin")
     ] = 0.0
     relief: Annotated[
-        float, Meta(ge=0, le=1, description="SD in mm of the height of the skin's small bumps")
+        float, Meta(ge=0, le=0.5, description="SD of the skin's small bumps, as height over width")
     ] = 0.0
     # Room
     fill: Annotated[

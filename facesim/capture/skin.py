@@ -17,6 +17,7 @@ _SMOOTHER = (
     (("lip_bottom", "mouth_inner_bottom"), 0.25, 0.8),
 )
 _BUMP, _LATTICE = 1.5, 29  # mm between independent bumps, and how many before they repeat
+_WIDEST = 6.0  # mm
 _EYE_PARTS = ("inner", "outer", "top_inner", "top_outer", "bottom_inner", "bottom_outer")
 
 
@@ -37,13 +38,15 @@ def with_roughness(head: Mesh, capture: Capture) -> Mesh:
     return replace(head, roughness=roughness)
 
 
-def with_relief(head: Mesh, height: float, random: np.random.Generator) -> Mesh:
-    """The head with bumps of this SD in mm, but not on its eyes. A coarse mesh shows few."""
-    from facesim.capture.resampling import solid_noise  # late, as these load numba
-    from facesim.renderers.surface import vertex_normals
+def with_relief(head: Mesh, slope: float, random: np.random.Generator) -> Mesh:
+    """The head with bumps of about this slope, but not on its eyes."""
+    from facesim.capture.resampling import shortest_edges, solid_noise  # late, as these load numba
+    from facesim.renderers.surface import arrays, vertex_normals
 
     lattice = random.standard_normal((_LATTICE,) * 3, np.float32)
-    bumps = height * solid_noise(lattice, np.float32(head.vertices / _BUMP))
+    # Where the mesh is too coarse for small bumps it gets wider ones, as steep.
+    widths = np.clip(shortest_edges(*arrays(head)), _BUMP, _WIDEST)
+    bumps = slope * widths * solid_noise(lattice, (head.vertices / _BUMP).astype(np.float32))
     bumps *= 1 - _wet(np.ascontiguousarray(head.vertices.T), head.landmarks)
     return replace(head, vertices=head.vertices + bumps[:, None] * vertex_normals(head))
 
@@ -71,5 +74,7 @@ def _eye_openings(marks: Mapping[str, Array]) -> Iterator[tuple[Array, Array]]:
 
 def _squared(points: Array, middle: Array, axes: Array) -> Array:
     """(V,) squared lengths of (3, V) points' offsets from a middle, along these axes."""
-    offsets = np.einsum("ac,cv->av", np.float32(axes), points - np.float32(middle)[:, None])
+    offsets = np.einsum(
+        "ac,cv->av", axes.astype(np.float32), points - middle.astype(np.float32)[:, None]
+    )
     return np.asarray(np.einsum("av,av->v", offsets, offsets))
