@@ -14,7 +14,7 @@ from facesim.images.base import ImageSet
 from facesim.io.srgb import srgb_from_linear
 from facesim.lights import geometry
 from facesim.renderers.scene import LUMINANCE
-from facesim.report.failures import worst_mistakes
+from facesim.report.failures import mistakes_by_model, worst_mistakes
 from facesim.report.pictures import PictureSet
 from facesim.tasks.examiner import Examiner
 
@@ -60,6 +60,7 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
             model: [[note, {k: picture(s) for k, s in shots.items()}] for note, shots in own]
             for model, own in cases.items()
         },
+        "mistakes": mistakes_by_model(cube),
         "learnt": {
             model: {
                 str(name): album.add(_stretched(np.asarray(image, float), images.mask), side)

@@ -38,3 +38,12 @@ def worst_mistakes(cube: xr.Dataset, trained: Array, count: int) -> list[Mistake
                 verdict = task.verdict(cube, dict(zip(map(str, wrong.dims), index, strict=True)))
                 mistakes.append(Mistake(int(cell // badness.shape[2]), verdict))
     return mistakes
+
+
+def mistakes_by_model(cube: xr.Dataset) -> dict[str, int]:
+    """How many trials each model got wrong, at the views that `worst_mistakes` looks at."""
+    [trials] = tasks_in(cube).values()
+    trained = cube.variables["trained"]
+    wrong = (trials["correct"] < 1) & (~trained | trained.all(set(trained.dims) - {"model"}))
+    counts = wrong.sum(set(wrong.dims) - {"model"})
+    return dict(zip(cube["model"].values.tolist(), counts.values.tolist(), strict=True))

@@ -23,6 +23,7 @@ from facesim.tasks.old_new import ran_old_new
 
 Node = Mapping[str, Any]
 _LONGEST_LIST = 12  # items of a setting that are spelt out
+_ANGLE_KEYS = ("train", "directions", "angles", "poses")
 _OPTICS = ("distance", "samples", "pivot")  # settings that photographs do not use
 _BRIEF = ("models", "normalizer", "poses", "renderer")  # their phrases need no comma
 _KNOWS = {
@@ -132,6 +133,11 @@ class Methods:
         keys = {key for config in self._configs for key in config.get("models", {})}
         entries = {entry_of(model, keys): model for model in self._cube["model"].values.tolist()}
         for label, model in entries.items():
+            if (
+                "failure" in self._cube.coords
+                and (self._cube["failure"].sel(model=model) != "").all()
+            ):
+                continue  # it was never trained
             nodes = [c["models"][label] for c in self._configs if label in c.get("models", {})]
             nodes = [{k: v for k, v in node.items() if k != "also_train"} for node in nodes]
             given = (
@@ -166,7 +172,7 @@ class Methods:
             if all(angle.dims == ("light",) for angle in angles):
                 chosen = np.transpose(angles)[trained.values].round(1)
                 if len(chosen) <= _LONGEST_LIST and np.isfinite(chosen).all():
-                    text += f": [azimuth, elevation] of {_spelt('train', chosen.tolist())}"
+                    text += f": (azimuth, elevation) of {_spelt('train', chosen.tolist())}"
         return text
 
     def _further_training(self) -> Iterable[str]:
@@ -311,6 +317,8 @@ def _spelt(key: str, value: Any) -> str:
     if isinstance(value, list):
         if len(value) > _LONGEST_LIST:
             return f"{len(value)} listed in the config"
-        return f"[{', '.join(_spelt(key, item) for item in value)}]"
+        if key in _ANGLE_KEYS and value and not isinstance(value[0], list | str):
+            return f"({', '.join(f'{angle:g}°' for angle in value)})".replace("-", "−")
+        return listed([_spelt(key, item) for item in value])
     # A path's folders say nothing of the method. This class reads both kinds of separator.
     return PureWindowsPath(value).name if key == "path" else labels.text(value)

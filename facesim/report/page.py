@@ -26,6 +26,7 @@ from facesim.cube.record import FIGURES, REPORT, JobRecord, folder_name
 from facesim.io.files import atomic, write_text
 from facesim.report import verification
 from facesim.report.figures import ReportFigure, figures_of
+from facesim.report.finding import finding
 from facesim.report.methods import Methods, design
 from facesim.report.pictures import PictureSet, joined
 from facesim.report.slots import Place, Slots
@@ -81,6 +82,7 @@ class _Page:
             self._figures(figures_of(summary))
         self._verification(found)
         self._pictures()
+        self._reasons()
         self._study()
         config = config_of(cube)
         page = self.templates.get_template(REPORT).render(
@@ -91,7 +93,9 @@ class _Page:
             models=list(self.colors),
             choices=self.choices,
             slots=self.slots,
+            findings=[finding(summary) for summary in found],
             notes=notes(cube),
+            by_subset=any("subset" in summary.along for summary in found),
             each_job=not self.undrawn,
             methods=Methods(cube, [job.config for job in self.jobs if job.done], found),
             config=json.dumps(config, indent=2, ensure_ascii=False),
@@ -148,7 +152,8 @@ class _Page:
 
         svg = self._saved(figure, file)
         svg = re.sub(rf'(?<=<g )id="{style.MODEL_MARK}(\w+)"', owner, svg[svg.index("<svg") :])
-        return self.parts.figure(Markup(svg), caption, file.relative_to(self.folder).as_posix())
+        name, width = file.relative_to(self.folder).as_posix(), 72 * figure.get_figwidth()
+        return self.parts.figure(Markup(svg), caption, name, round(width))
 
     def _saved(self, figure: Figure, file: Path) -> str:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -197,9 +202,18 @@ class _Page:
     def _source(self, album: PictureSet, place: Place, number: int) -> Markup:
         return self.slots.source(album.files[number], place)
 
+    def _reasons(self) -> None:
+        """Why a model has no result, for the page to show when that model is chosen."""
+        failure = self.cube["failure"]
+        dims = [str(dim) for dim in failure.dims if dim != "model"]
+        for *index, model in np.argwhere(failure.transpose(*dims, "model").values != "").tolist():
+            place = dict(zip(dims, index, strict=True))
+            own = failure.isel(place | {"model": model})
+            self.slots.add("reasons", place, self.parts.reason(own["model"].item(), own.item()))
+
     def _study(self) -> None:
         if table := getattr(self.study, "table", None):
-            self.slots.add("study", {}, Markup("<pre>{}</pre>").format(table(self.cube)))
+            self.slots.add("study", {}, self.parts.printed(table(self.cube)))
         for stem, figure in getattr(self.study, "figures", lambda cube: {})(self.cube).items():
             self.slots.add("study", {}, self._shown(figure, "", self._file(stem, {})))
 

@@ -21,7 +21,8 @@ def by_distance(cube: xr.Dataset) -> xr.Dataset:
 
 def table(cube: xr.Dataset) -> str:
     title = (
-        "The thesis's figures 8–12, with 95% intervals. The trained lights are at 0°.\n"
+        f"{labels.title(headline(cube))} of our models, with 95% intervals, in the design of "
+        "Jackson (2002, figures 8–12). The trained lights are at 0°.\n"
         + labels.title("distance_bin", cube)
     )
     return tabulated(title, by_distance(cube), headline(cube), "distance_bin")

@@ -64,7 +64,7 @@ def test_everything_that_a_model_can_know_has_words():
 
 def test_it_says_which_lights_were_trained_and_which_model_had_more(config):
     assert (
-        "default training views: [azimuth, elevation] of [[0, 0]]." in described(config).paragraph
+        "default training views: (azimuth, elevation) of (0°, 0°)." in described(config).paragraph
     )
     configs = [job.record.config for job in plan_of(["experiment=jackson"], Composer()).jobs]
     cube = made_up(models=list(configs[0]["models"])).assign_coords(yaw=0, pitch=0, roll=0)
@@ -72,6 +72,6 @@ def test_it_says_which_lights_were_trained_and_which_model_had_more(config):
     cube = joined("experiment", {"jackson_3": cube.assign_coords(trained=more.variable)})
     paragraph = Methods(cube, configs, summaries(cube)).paragraph
     assert "Training was on 1 view of each face" in paragraph
-    assert "[[75, 0]] (jackson_4)" in paragraph
+    assert "(75°, 0°) (jackson_4)" in paragraph
     assert "In jackson_3, the model “cone” was also trained on 6 more lights drawn" in paragraph
     assert "also_train" not in paragraph

@@ -184,7 +184,7 @@ def test_a_study_adds_its_table_and_figures(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "study_of", lambda cube: study)
     cube = made_up().assign_coords(yaw=0, pitch=0, roll=0)
     page.write_report(cube, tmp_path)
-    assert "<pre>a &lt; b</pre>" in (tmp_path / "report.html").read_text("utf-8")
+    assert ">a &lt; b</pre>" in (tmp_path / "report.html").read_text("utf-8")
     assert (tmp_path / "figures" / "own.svg").exists()
 
 
@@ -205,3 +205,12 @@ def test_a_slice_of_a_cube_has_no_report(sweep, tmp_path, capsys, part, message)
     facesim.open(sweep).isel(part).to_netcdf(tmp_path / "cube.nc")
     assert main(["report", str(tmp_path)]) == 2
     assert f"has no {message}" in capsys.readouterr().err
+
+
+def test_the_page_opens_with_what_the_cube_shows(tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "_save", lambda figure, file: b"<svg/>")
+    cube = made_up().assign_coords(yaw=0, pitch=0, roll=0)
+    page.write_report(cube, tmp_path)
+    good, poor = 100 * cube.correct.where(~cube.trained).mean(["face", "light"]).values
+    opening = rf"ranged from {poor:.1f} \(.*\) for poor to {good:.1f} \(.*\) for good\."
+    assert re.search(opening, (tmp_path / "report.html").read_text("utf-8"))

@@ -11,6 +11,7 @@ from facesim.analysis import labels, style
 from facesim.analysis.plots.panels import (
     Axis,
     Panels,
+    add_note,
     marked,
     measure_axis,
     name_axis,
@@ -45,6 +46,10 @@ def curves(
     names, places = [labels.text(name) for name in result[hue].values], result[along].values
     positions = places.astype(float) if joined else np.arange(len(places))
     dodge = np.linspace(-0.4, 0.4, len(names) + 2)[1:-1] * (not joined and hue != x)
+    if joined and len(places) > 1:  # a little apart, so that no marker hides another at a ceiling
+        dodge = np.linspace(-1, 1, len(names) + 2)[1:-1] * min(
+            np.ptp(positions) / 40, np.diff(positions).min() / 5
+        )
     keyed = [name for name in names if name and hue != x]
     needed = 0.0 if joined else len(places) * max(16.0, 5.0 * len(keyed))  # points of width
     most = 4 if needed < 150 else 2 if needed < 280 else 1
@@ -74,6 +79,8 @@ def curves(
                 style.of_model(artist, name if hue == "model" else None)
     if keyed:
         add_key(figure, lines, names)
+        ranges = f"{'Bands' if joined else 'Bars'}: {result.attrs.get('level', 0.95):.0%} intervals"
+        add_note(figure, ranges if chance is None else f"{ranges}\nDotted: chance")
     return figure
 
 

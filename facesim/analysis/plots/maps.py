@@ -14,6 +14,7 @@ from facesim.analysis.plots.panels import (
     Axis,
     Panels,
     add_color_bar,
+    add_note,
     colors_of,
     marked,
     measure_axis,
@@ -62,6 +63,7 @@ def sphere(values: xr.DataArray, trained: xr.DataArray, figure: Figure | None = 
             axes.add_collection(tiles, False)
             dots = projection.project(*directions[np.unique(tile[rings > 0])].T)
             axes.plot(*dots.T, "o", ms=style.MARKER_SIZE, mfc="white", mec=style.INK, mew=0.9)
+    add_note(figure, "○ trained")
     add_color_bar(figure, scale, colors)
     return figure
 
@@ -78,9 +80,9 @@ def heatmap(values: xr.DataArray, x: str, y: str, figure: Figure | None = None) 
         y_axis = replace(y_axis, limits=y_axis.limits[::-1])
     size = min(max(26.0 * columns, 60), 560), min(max(15.0 * rows, 90), 900)
     if square or (rows == columns and rows > 24):
-        size = (min(max(10.8 * rows, 108), 230),) * 2
+        size = (min(max(15.0 * rows, 108), 230),) * 2
     scale = measure_axis(values.name, panels.blocks)
-    numbered = not square and columns <= 24 and rows <= 60
+    numbered = columns <= 12 if square else columns <= 24 and rows <= 60
     decimals = 0 if np.ptp(scale.limits) > 10 else 2
 
     figure, colors = (
@@ -91,7 +93,8 @@ def heatmap(values: xr.DataArray, x: str, y: str, figure: Figure | None = None) 
     for axes, matrix in panels.drawn(figure, x_axis, y_axis, size, most, _BAR):
         axes.spines[:].set_visible(False)
         axes.imshow(matrix, colors.cmap, colors.norm, aspect="auto", interpolation="none")
-        for row, column in np.argwhere(~np.isnan(matrix)) if numbered else ():
+        filled = matrix >= 0.5 if square else ~np.isnan(matrix)  # most confusions are 0
+        for row, column in np.argwhere(filled) if numbered else ():
             number = matrix[row, column]
             ink = (
                 "white"

@@ -147,3 +147,9 @@ def add_color_bar(figure: Figure, axis: Axis, colors: ScalarMappable) -> None:
     bar.set_label(literal(axis.label), size=FONT_SIZE)
     bar.ax.tick_params(labelsize=FONT_SIZE, width=0.6, length=2.5)
     bar.outline.set_visible(False)
+
+
+def add_note(figure: Figure, text: str) -> None:
+    """In the bottom right corner, so that a saved figure can be read without its caption."""
+    corner = 1 - 4 / (72 * figure.get_figwidth()), 9 / (72 * figure.get_figheight())
+    figure.text(*corner, text, size=FONT_SIZE - 1, color="#555555", ha="right", va="bottom")

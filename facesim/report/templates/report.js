@@ -12,7 +12,8 @@ function show({ slots, pictures }) {
     const slot = slots[element.dataset.slot];
     const key = slot?.dims.map((dim) => selects.get(dim).selectedIndex).join();
     if (slot && key !== element.dataset.key) {
-      element.innerHTML = slot.views[key] ?? '<p class="quiet">No result for these settings.</p>';
+      const none = element.dataset.slot === "reasons" ? "" : '<p class="quiet">No result for these settings.</p>';
+      element.innerHTML = slot.views[key] ?? none;
       element.dataset.key = key;
     }
   }
@@ -27,27 +28,45 @@ function show({ slots, pictures }) {
   for (const element of all("[data-model]")) {
     element.classList.toggle("other", model !== "" && element.dataset.model !== model);
   }
+  for (const reason of all("[data-untrained]")) reason.hidden = reason.dataset.untrained !== model;
+  document.body.classList.toggle("untrained", all(".reason:not([hidden])").length > 0);
 }
 
 function save(button) {
-  const image = button.closest("figure").firstElementChild;
+  const image = button.closest("figure").querySelector("svg");
   const link = document.createElement("a");
-  const svg = () => new Blob([new XMLSerializer().serializeToString(image)], { type: "image/svg+xml" });
-  link.href = image.src ?? URL.createObjectURL(svg());
+  link.href = URL.createObjectURL(new Blob([new XMLSerializer().serializeToString(image)], { type: "image/svg+xml" }));
   link.download = button.dataset.file.split("/").slice(1).join("_");
   link.click();
 }
 
-document.addEventListener("click", ({ target }) => target.matches(".save") && save(target));
-const views = await unpack(document.getElementById("views").textContent);
-// The choice is kept in the address, so that a view can be bookmarked.
-for (const [name, value] of new URLSearchParams(location.search)) {
-  const option = [...(selects.get(name)?.options ?? [])].find((known) => known.value === value);
-  if (option) option.selected = true;
-}
-show(views);
-document.body.classList.add("ready");
-document.querySelector("nav form").addEventListener("change", ({ currentTarget }) => {
+// The choice is kept in the address, so that Back, reload and bookmarks all show what it says.
+function followAddress() {
+  const chosen = new URLSearchParams(location.search);
+  for (const [name, select] of selects) {
+    const options = [...select.options];
+    (options.find((option) => option.value === chosen.get(name)) ?? options.find((option) => option.defaultSelected) ?? options[0]).selected = true;
+  }
   show(views);
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(currentTarget))}`);
+}
+
+const [form, dialog] = [document.querySelector("nav form"), document.querySelector("dialog")];
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".save")) save(target);
+  if (target.closest("main .case")) {
+    document.getElementById("enlarged").replaceChildren(target.closest(".case").cloneNode(true));
+    dialog.showModal();
+  }
 });
+dialog.addEventListener("input", ({ target }) => dialog.style.setProperty("--gain", target.value));
+addEventListener("beforeprint", () => all("[data-slot] details").forEach((folded) => (folded.open = true)));
+new ResizeObserver(([{ target }]) => document.documentElement.style.setProperty("--bar", `${target.offsetHeight}px`)).observe(form.parentElement);
+
+const views = await unpack(document.getElementById("views").textContent);
+followAddress();
+addEventListener("popstate", followAddress);
+form.addEventListener("change", () => {
+  history.pushState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  show(views);
+});
+document.body.classList.add("ready");

@@ -1,0 +1,79 @@
+"""The report in a browser: Back, small screens and paper."""
+
+import subprocess
+
+import pytest
+
+from facesim.cli import main
+
+pytestmark = pytest.mark.slow
+
+MODELS = "correlation", "eigenfaces", "eigenfaces_drop3", "fisherfaces", "gabor_jets", "subspace"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    swept = "split=frontal,single_frontal", "camera.noise=0,0.01", "camera.bits=8,9,10,11"
+    fixed = "camera.size=24", "faces.count=4", f"models=[{','.join(MODELS)},cone]"
+    assert not main(["run", "-m", *swept, *fixed, "hydra/launcher=basic", f"out={folder}"])
+    return (folder / "report.html").as_uri()
+
+
+def opened(browser, address, width=1200):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto(address)
+    page.wait_for_selector(".ready")
+    return page
+
+
+def test_back_and_reload_change_the_view_with_the_address(report, browser):
+    page = opened(browser, report)
+    first = page.locator("#results .total").all_inner_texts()
+    page.select_option("[name=split]", "single_frontal")
+    second = page.locator("#results .total").all_inner_texts()
+    assert first != second
+    page.reload()
+    page.wait_for_selector(".ready")
+    assert page.locator("#results .total").all_inner_texts() == second
+    page.go_back()
+    page.wait_for_function("document.querySelector('[name=split]').value === 'frontal'")
+    assert page.locator("#results .total").all_inner_texts() == first
+
+
+def test_an_untrained_model_gives_its_reason_and_no_empty_sections(report, browser):
+    page = opened(browser, f"{report}?model=cone&split=single_frontal")
+    assert "needs 3 training images" in page.inner_text(".reason:visible")
+    assert page.is_hidden("#results")
+    page.select_option("[name=split]", "frontal")
+    assert page.is_visible("#results")
+
+
+def test_a_failure_can_be_enlarged(report, browser):
+    page = opened(browser, f"{report}?split=single_frontal")
+    assert "mistakes" in page.locator("#failures h3").first.inner_text()
+    page.locator("main .case").first.click()
+    assert page.locator("dialog img").first.bounding_box()["width"] > 300
+
+
+def test_no_label_is_under_9_pixels_on_a_narrow_screen(report, browser):
+    page = opened(browser, report, width=500)
+    heights = page.locator("svg text").evaluate_all("""texts => texts.map((text) => {
+        const { a, b } = text.getScreenCTM();
+        return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
+    })""")
+    assert len(heights) > 100
+    assert min(heights) > 8.95
+    assert page.evaluate("document.documentElement.scrollWidth") <= 500
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_every_column_of_a_folded_table_is_printed(report, browser, paper):
+    page = opened(browser, report)
+    numbers = page.locator("#sweep .screen td").all_text_contents()
+    page.add_style_tag(content="header, main > :not(#sweep), .chart { display: none }")
+    command = ["pdftotext", "-layout", "-", "-"]
+    words = subprocess.check_output(command, input=page.pdf(format=paper)).decode().split()
+    assert len(numbers) == 16 * 7
+    assert all(words.count(number) >= numbers.count(number) for number in set(numbers))
+    assert {"subspace", "cone"} <= set(words)
