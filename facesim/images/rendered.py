@@ -27,6 +27,7 @@ from facesim.seeds import stream
 from facesim.views import cutout
 from facesim.views.camera import CameraSettings
 from facesim.views.depth import with_depth
+from facesim.views.five_points import on_template
 from facesim.views.poses import camera_from_head
 from facesim.views.table import Views
 
@@ -108,7 +109,7 @@ class Rendered(ImageSet):
             for index, label in enumerate(own.labels)
         ]
         packages = package_digest("facesim.capture", "facesim.faces", "facesim.views")
-        kind = self.heads.aligned, self.heads.curved
+        kind = self.heads.aligned, self.heads.curved, self.camera.align
         scene = camera, self.camera.cutout, self.lighting, self.poses.angles, kind, draws, states
         stage = digest(renderer_keys, code, packages, capture, *scene)
         return replace(self, cache=cache, stage=stage)
@@ -133,7 +134,9 @@ class Rendered(ImageSet):
             random = stream(self.seed, "posture", self.faces[face])
             head = postured(head, self.capture.posture, random)
         pose = places["pose"]
-        return head.transformed(*self._turn(pose)) if self.poses.angles[pose].any() else head
+        if self.poses.angles[pose].any():
+            head = head.transformed(*self._turn(pose))
+        return head if self.camera.align == "eyes" else on_template(head, self.camera.optics)
 
     def _turn(self, pose: int) -> tuple[Array, Array]:
         """The arguments of `Mesh.transformed` for a pose."""

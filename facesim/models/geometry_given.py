@@ -49,6 +49,8 @@ def surfaces(images: ImageSet, faces: Array, views: Array) -> list[Callable[[], 
     """For each of N images, a function that gives the surface that it shows."""
     if not isinstance(images, Rendered):
         raise CannotTrain("needs the true 3D shapes, which photographs lack")
+    if images.camera.align != "eyes":
+        raise CannotTrain("needs heads that only turn, and camera.align=five_points moves them")
     return [partial(_surface, images, *key) for key in zip(faces, views, strict=True)]
 
 

@@ -10,6 +10,7 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.renderers.scene import Camera
+from facesim.views.five_points import TEMPLATE_EYES
 from facesim.views.manipulations import matched, negative, two_toned
 from facesim.views.matching import Match
 
@@ -73,6 +74,10 @@ class CameraSettings:
     depth: Annotated[
         float, Meta(ge=-10, le=10, description="multiplies the head's depth; -1 is the hollow face")
     ] = 1.0
+    align: Annotated[
+        Literal["eyes", "five_points"],
+        Meta(description="five_points fits the face, in every pose, to ArcFace's template"),
+    ] = "eyes"
 
     def __post_init__(self) -> None:
         if self.size * self.samples > MAX_SAMPLES:
@@ -80,6 +85,8 @@ class CameraSettings:
         tones = self.two_tone_blur, self.two_tone_white
         if not self.two_tone and tones != (type(self).two_tone_blur, type(self).two_tone_white):
             raise InputError("camera.two_tone_blur and two_tone_white need camera.two_tone=true.")
+        if self.align == "five_points" and (self.cutout or self.aperture == "oval"):
+            raise InputError("camera.align=five_points needs aperture=none and no cutout.")
         if self.match_views and not self.match:
             raise InputError("camera.match_views needs something to match: camera.match=[mean].")
         if self.contrast is not None:
@@ -129,6 +136,11 @@ class CameraSettings:
         """What a renderer needs of these settings."""
         aperture = None if self.aperture == "none" else self.mask
         return Camera(self.size, self.width, self.distance, self.samples, self.color, aperture)
+
+    @property
+    def eyes(self) -> Array:
+        """(2, 3) mm: where the eyes of a photograph are put, image left first."""
+        return EYES if self.align == "eyes" else TEMPLATE_EYES
 
     @property
     def retouches(self) -> bool:

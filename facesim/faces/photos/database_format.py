@@ -39,6 +39,7 @@ class StoredCamera(Struct, frozen=True):
     aperture: Literal["oval", "none"]
     color: bool
     pivot: float
+    align: Literal["eyes", "five_points"] = "eyes"
 
 
 class Light(Struct, frozen=True):

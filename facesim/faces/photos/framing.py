@@ -13,7 +13,7 @@ from facesim.compute.arrays import Array
 from facesim.io.pictures import linear_picture
 from facesim.io.srgb import Encoding
 from facesim.renderers.scene import LUMINANCE
-from facesim.views.camera import EYES, CameraSettings
+from facesim.views.camera import CameraSettings
 
 _SLACK = 1e-6  # pixels
 
@@ -31,7 +31,7 @@ class Placement:
         cls, eyes: tuple[complex, complex], size: tuple[int, int], camera: CameraSettings
     ) -> Self:
         """Puts the two eyes, image left first, where an aligned head has them."""
-        left, right = (camera.optics.project(EYES) + 0.5) @ [1, 1j]
+        left, right = (camera.optics.project(camera.eyes) + 0.5) @ [1, 1j]
         step = complex((eyes[1] - eyes[0]) / (right - left))
         return cls(complex(eyes[0] - left * step), step, size)
 

@@ -169,6 +169,8 @@ class Photos:
     ) -> tuple[CameraSettings, Placement, Array]:
         """A database's own frame, but for what the user asked to change."""
         camera = replace(camera, **self.own_camera(), samples=1)
+        if camera.align != stored.frame.align:
+            raise InputError("A database keeps its camera.align: render it again with this camera.")
         placement = Placement.centred((stored.frame.size,) * 2, camera, stored.frame.width)
         mask = placement.covered(camera.size) & camera.mask
         if camera.aperture in ("oval", stored.frame.aperture):

@@ -51,7 +51,12 @@ def examples(camera: CameraSettings, pose: Pose, count: int) -> Examples:
     """Renders so many white built-in heads in this frame, without its aperture or sensor."""
     size = camera.size + 2 * MARGIN
     frame = CameraSettings(
-        size, camera.width * size / camera.size, camera.distance, "none", pivot=camera.pivot
+        size,
+        camera.width * size / camera.size,
+        camera.distance,
+        "none",
+        pivot=camera.pivot,
+        align=camera.align,
     )
     heads, lamps = Builtin(count=count, albedo=1.0).heads(SEED), Lighting.white(LAMPS)
     ambient = Lighting(LAMPS[:1], np.zeros((1, 3)), np.zeros(1, int), ambient=1.0)

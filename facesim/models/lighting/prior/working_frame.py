@@ -38,7 +38,9 @@ class WorkingFrame:
         counts = np.unique(names, return_counts=True)[1]
         slot = np.arange(counts.max())[:, None]
         slots = np.where(slot < counts, np.cumsum(counts) - counts + slot, -1)
-        framing = CameraSettings(size, camera.width, camera.distance, pivot=camera.pivot)
+        framing = CameraSettings(
+            size, camera.width, camera.distance, "none", pivot=camera.pivot, align=camera.align
+        )
         return cls(framing, mask, places, slots, inner, across)
 
     @property
