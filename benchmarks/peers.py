@@ -18,19 +18,19 @@ _RAYS_AT_ONCE = 2**25
 
 
 @cache
-def mitsuba():
+def mitsuba(variant="llvm_ad_mono"):
     """(mitsuba, drjit) in the vectorised CPU variant, which needs a recent LLVM."""
     if llvm := find_library("LLVM-19"):
         os.environ.setdefault("DRJIT_LIBLLVM_PATH", llvm)
     import drjit
     import mitsuba
 
-    mitsuba.set_variant("llvm_ad_mono")
+    mitsuba.set_variant(variant)
     return mitsuba, drjit
 
 
-def mitsuba_mesh(mesh):
-    mi, _ = mitsuba()
+def mitsuba_mesh(mesh, *variant):
+    mi, _ = mitsuba(*variant)
     shape = mi.Mesh("head", len(mesh.vertices), len(mesh.triangles), has_vertex_normals=True)
     buffers = mi.traverse(shape)
     buffers["vertex_positions"] = mi.Float(mesh.vertices.ravel())

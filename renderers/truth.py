@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.renderers.dome import DomeLighting
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting, Mesh
 
@@ -46,6 +47,7 @@ def shadow_masks(mesh: Mesh, camera: Camera, lighting: Lighting) -> tuple[Array,
     of those are hidden from it.
     """
     camera, white = replace(camera, samples=1, color=False), mesh.painted(1.0)
+    lighting = lighting.as_lamps() if isinstance(lighting, DomeLighting) else lighting
     lighting = replace(lighting, ambient=0.0)
     facing = Native("attached").render(white, camera, lighting) > 0
     reached = Native("cast").render(white, camera, lighting) > 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil, hypot
 
 import numpy as np
@@ -11,6 +11,7 @@ from facesim.capture import sitter
 from facesim.capture.room import fill_lamps
 from facesim.capture.settings import Capture
 from facesim.compute.arrays import Array
+from facesim.renderers.dome import Relighter
 from facesim.renderers.scene import LUMINANCE, Camera, Lighting, Mesh, Renderer
 from facesim.views.camera import CameraSettings
 
@@ -44,6 +45,10 @@ class Shoot:
             return camera.optics
         return camera.widened(min(ceil(reach * camera.size / camera.width), camera.size // 2) + 2)
 
+    @cached_property
+    def _relighter(self) -> Relighter:
+        return Relighter()
+
     def exposed(self, renderer: Renderer, mesh: Mesh, lighting: Lighting) -> Array:
         """The images in the widened frame, with the room's light, at the sensor's exposure."""
         capture, count = self.capture, len(lighting)
@@ -55,7 +60,8 @@ class Shoot:
                 series.append(extra)
             else:
                 series[-1] = series[-1].then(extra)
-        images = joined([renderer.render(mesh, self.optics, x, capture.effects) for x in series])
+        render = partial(self._relighter.render, renderer, mesh, self.optics)
+        images = joined([render(x, capture.effects) for x in series])
         gain = 2**capture.exposure
         if capture.metered:
             gain *= capture.metered / self._level(

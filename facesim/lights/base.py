@@ -1,8 +1,8 @@
 """What a light set is, and the keys that all of them share."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Protocol
 
@@ -16,6 +16,7 @@ from facesim.renderers.scene import Lighting
 
 MAX_LIGHTS = 10_000
 _SUBSET_EDGES = (15, 30, 55, 80)  # eccentricities that give Yale B's published subsets
+_POINT_LIKE = 0.01  # the diffuseness of a disc 11° in radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Lights:
     step: float = 15.0  # width of a distance bin, degrees
     last_bin: float = np.inf  # larger distances fall in this bin
     lighting: Lighting | None = None  # None for photographs
+    traits: Mapping[str, Array] = field(default_factory=dict)  # further coordinates, each (L,)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,7 +42,12 @@ class Lights:
     @property
     def coordinates(self) -> dict[str, Array]:
         angles = dict(zip(("azimuth", "elevation"), self.angles.T, strict=True))
-        return angles | {"eccentricity": self.eccentricity, "subset": self.subset}
+        return {**angles, "eccentricity": self.eccentricity, "subset": self.subset, **self.traits}
+
+    @property
+    def diffuse(self) -> Array:
+        """(L,) bool: true of natural light that is too spread out to count as one lamp."""
+        return np.asarray(self.traits.get("diffuseness", np.zeros(len(self))) > _POINT_LIKE)
 
     def among(self, directions: Sequence[tuple[float, float]], key: str) -> Array:
         """(L,) bool, true at these directions. Each must be in the set; `key` names the setting."""

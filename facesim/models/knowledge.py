@@ -39,15 +39,21 @@ class TrueHeads:
 def _stated_lights(source: Provenance) -> Array:
     """(N, 3) unit vectors towards each training image's light; NaN where none is stated.
 
+    Natural light states none, as a model would take its dominant direction for a lamp.
     They turn over with an inverted image, so they fit its pixels and do not give its way up away.
     """
     views = source.images.views
-    directions = unit_vectors(views.lights.angles[views.places(source.views)["light"]])
+    angles = np.where(views.lights.diffuse[:, None], np.nan, views.lights.angles)
+    directions = unit_vectors(angles[views.places(source.views)["light"]])
     return directions * [1, -1, 1] if source.images.camera.inverted else directions
 
 
 def _training_lights(source: Provenance) -> Array:
     """As `stated_lights`, but every image must have one."""
+    views = source.images.views
+    if views.lights.diffuse[views.places(source.views)["light"]].any():
+        raise CannotTrain("needs the direction of each training image's lamp, and natural light "
+                          "comes from all round")  # fmt: skip
     if np.isnan(directions := _stated_lights(source)).any():
         raise CannotTrain("needs the training lights' directions, which these photographs lack")
     return directions
@@ -82,7 +88,7 @@ def _true_heads(source: Provenance) -> TrueHeads:
         truth[face] = clean.images(face)[:, images.mask].reshape(shape[1:])
 
     threads.each(fill, range(len(truth)))
-    elevations = images.views.column("elevation")
+    elevations = np.nan_to_num(images.views.column("elevation"))  # even light is level
     studied = np.array(list(dict.fromkeys(source.faces)))
     first = images.images(source.faces[0], source.views[:1])[0]
     return TrueHeads(truth, elevations, studied, first)

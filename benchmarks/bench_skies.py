@@ -1,0 +1,111 @@
+"""Natural light beside Mitsuba's own environment emitter, at equal error.
+
+python -m benchmarks.bench_skies [MAP_OR_FOLDER]
+
+With no argument it uses three of the generated skies.
+"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from imagecodecs import rgbe_encode
+
+from benchmarks import peers
+from benchmarks.timing import seconds, table
+from facesim.faces.builtin import Builtin
+from facesim.lights import environment
+from facesim.lights.maps import map_files, read_map
+from facesim.lights.skies import generated
+from facesim.renderers.dome import Relighter
+from facesim.renderers.native import Native
+from facesim.renderers.scene import MATTE, Camera
+
+SEED = 2027  # no head of this seed was used in tuning
+CAMERA = Camera(128, 240, samples=4, color=True)
+TURNS = 100
+_BATCH = 256  # samples a pixel in one call
+
+
+def ours(head, file, rotations, camera=CAMERA):
+    """From the file to the images, with nothing kept from before."""
+    environment._read.cache_clear()
+    source = environment.Environment(path=str(file), rotations=rotations, scale="file")
+    return Relighter().render(Native(), head, camera, source.lights(0).lighting, MATTE)
+
+
+def mitsuba_scene(head, radiance, turn, camera=CAMERA):
+    mi, _ = peers.mitsuba("llvm_ad_rgb")
+    albedo = {"type": "mesh_attribute", "name": "vertex_albedo"}
+    shape = peers.mitsuba_mesh(head, "llvm_ad_rgb")
+    shape.add_attribute("vertex_albedo", 3, head.albedo.ravel())
+    if head.texture is not None:
+        raise ValueError("The peer takes vertex colours alone.")
+    inner = {"type": "diffuse", "reflectance": albedo}
+    shape.set_bsdf(mi.load_dict({"type": "twosided", "inner": inner}))
+    place = mi.ScalarTransform4f().look_at([0, 0, 1000], [0, 0, 0], [0, 1, 0])
+    film = {"type": "hdrfilm", "width": camera.size, "height": camera.size}
+    # Mitsuba reads a map's rows as running from pole to pole, and interpolates between pixels.
+    # Each pixel is repeated, so that it sees the same patches of light as we do.
+    repeats = max(1, 1024 // len(radiance))
+    fine = radiance.repeat(repeats, 0).repeat(repeats, 1)
+    return mi.load_dict(
+        {
+            "type": "scene",
+            "integrator": {"type": "direct", "hide_emitters": True},
+            "sensor": {
+                "type": "orthographic",
+                "to_world": place.scale([camera.width / 2, camera.width / 2, 1]),
+                "film": film | {"rfilter": {"type": "box"}},
+                "sampler": {"type": "ldsampler"},
+            },
+            "sky": {
+                "type": "envmap",
+                "bitmap": mi.Bitmap(fine),
+                "to_world": mi.ScalarTransform4f().rotate([0, 1, 0], turn),
+            },
+            "head": shape,
+        }
+    )
+
+
+def traced(scene, samples, seed=0):
+    mi, _ = peers.mitsuba("llvm_ad_rgb")
+    seeds = range(seed, seed + max(1, samples // _BATCH))
+    return np.mean([mi.render(scene, spp=min(samples, _BATCH), seed=k).numpy() for k in seeds], 0)
+
+
+def error(image, truth):
+    """RMS difference, in % of the true image's RMS."""
+    return float(100 * np.sqrt(np.mean((image - truth) ** 2) / np.mean(truth**2)))
+
+
+def compared(head, file):
+    """Mitsuba gets the most samples that still leave it worse than us, and no set-up time."""
+    scene = mitsuba_scene(head, read_map(file), 0)
+    halves = [traced(scene, 1024, seed) for seed in (100, 200)]
+    truth, noise = np.mean(halves, 0), error(*halves) / 2
+    own = error(ours(head, file, 1)[0], truth)
+    samples, theirs = 4, error(traced(scene, 4), truth)
+    while samples < 1024 and (better := error(traced(scene, 4 * samples), truth)) > own:
+        samples, theirs = 4 * samples, better
+    time = seconds(lambda: ours(head, file, TURNS))
+    their_time = TURNS * seconds(lambda: traced(scene, samples))
+    return file.stem, noise, own, time, samples, theirs, their_time, their_time / time
+
+
+def main():
+    head = Builtin(count=1).heads(SEED).mesh(0)
+    with TemporaryDirectory() as folder:
+        for name in ("sunny", "window", "overcast"):
+            Path(folder, f"{name}.hdr").write_bytes(rgbe_encode(generated(name)))
+        files = map_files(Path(sys.argv[1] if sys.argv[1:] else folder))
+        header = "Map", "Reference's noise (%)", "Our error (%)", "Our time (s)"
+        header += "Mitsuba's samples", "Its error (%)", "Its time (s)", "×"
+        title = f"One head under {TURNS} turns of a map, 128², in colour"
+        table(title, header, (compared(head, file) for file in files))
+
+
+if __name__ == "__main__":
+    main()
