@@ -22,7 +22,9 @@ def main() -> None:
     )
     margin = (HEIGHT - WIDTH) // 2
     rows = [np.hstack(face[:, :, margin:-margin]) for face in images.values]
-    save(np.vstack([np.hstack([preview(name) for name in images["sky"].values]), *rows]), "skies.jpg")
+    save(
+        np.vstack([np.hstack([preview(name) for name in images["sky"].values]), *rows]), "skies.jpg"
+    )
 
 
 def preview(name: str) -> np.ndarray:

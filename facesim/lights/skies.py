@@ -62,7 +62,9 @@ def _office(angles: Array) -> Array:
 _SKIES: dict[str, Callable[[Array], Array]] = {
     "overcast": _overcast,
     "sunny": lambda a: _clear(a, (35.5, 40.5), np.array([1.0, 0.94, 0.84]), np.full(3, 0.2)),
-    "sunset": lambda a: _clear(a, (65.5, 6.5), np.array([1.2, 0.85, 0.55]), np.array([1, 0.6, 0.25])),
+    "sunset": lambda a: _clear(
+        a, (65.5, 6.5), np.array([1.2, 0.85, 0.55]), np.array([1, 0.6, 0.25])
+    ),
     "shade": lambda a: _clear(a, (-20.5, 30.5), np.zeros(3), np.array([0.9, 0.8, 0.6])),
     "window": _window,
     "office": _office,

@@ -71,7 +71,9 @@ def test_one_bright_pixel_is_that_point_light(tmp_path, suffix, pixel, direction
     assert not found["diffuseness"].any()
 
 
-@pytest.mark.parametrize("effects", [MATTE, pytest.param(Effects(0.04, 1, 1), marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "effects", [MATTE, pytest.param(Effects(0.04, 1, 1), marks=pytest.mark.slow)]
+)
 def test_a_turned_coloured_map_is_the_sum_of_its_pixels_lamps(tmp_path, effects):
     radiance = generated("sunset").reshape(36, 5, 72, 5, 3).mean((1, 3))
     scene = joined(plane(), sphere(25, 2))
@@ -191,9 +193,9 @@ def test_no_surface_faces_away_from_all_of_a_sky():
 
 def test_the_cube_has_the_skies_coordinates_and_no_model_takes_a_sky_for_a_lamp():
     models = "models=[correlation,harmonics]", "models.harmonics.known_lights=true"
-    with pytest.warns(UserWarning, match="natural light comes from all round"):
-        cube = facesim.run(*SMALL, "lights.skies=[sunny,uniform]", "lights.rotations=4", *models)
+    cube = facesim.run(*SMALL, "lights.skies=[sunny,uniform]", "lights.rotations=4", *models)
     assert list(cube["rotation"].values) == [0, 90, 180, 270] * 2
     assert list(cube["sky"].values) == ["sunny"] * 4 + ["uniform"] * 4
     assert cube["correct"].sel(model="correlation").notnull().all()
     assert cube["correct"].sel(model="harmonics").isnull().all()
+    assert "natural light comes from all round" in cube["failure"].sel(model="harmonics").item()
