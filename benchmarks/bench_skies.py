@@ -20,6 +20,7 @@ from facesim.lights.maps import map_files, read_map
 from facesim.lights.skies import generated
 from facesim.renderers.dome import Relighter
 from facesim.renderers.native import Native
+from facesim.renderers.pathtracer import _shapes
 from facesim.renderers.scene import MATTE, Camera
 
 SEED = 2027  # no head of this seed was used in tuning
@@ -37,13 +38,7 @@ def ours(head, file, rotations, camera=CAMERA):
 
 def mitsuba_scene(head, radiance, turn, camera=CAMERA):
     mi, _ = peers.mitsuba("llvm_ad_rgb")
-    albedo = {"type": "mesh_attribute", "name": "vertex_albedo"}
-    shape = peers.mitsuba_mesh(head, "llvm_ad_rgb")
-    shape.add_attribute("vertex_albedo", 3, head.albedo.ravel())
-    if head.texture is not None:
-        raise ValueError("The peer takes vertex colours alone.")
-    inner = {"type": "diffuse", "reflectance": albedo}
-    shape.set_bsdf(mi.load_dict({"type": "twosided", "inner": inner}))
+    [(shape, _)] = _shapes(mi, head)
     place = mi.ScalarTransform4f().look_at([0, 0, 1000], [0, 0, 0], [0, 1, 0])
     film = {"type": "hdrfilm", "width": camera.size, "height": camera.size}
     # Mitsuba reads a map's rows as running from pole to pole, and interpolates between pixels.

@@ -29,8 +29,8 @@ def mitsuba(variant="llvm_ad_mono"):
     return mitsuba, drjit
 
 
-def mitsuba_mesh(mesh, *variant):
-    mi, _ = mitsuba(*variant)
+def mitsuba_mesh(mesh):
+    mi, _ = mitsuba()
     shape = mi.Mesh("head", len(mesh.vertices), len(mesh.triangles), has_vertex_normals=True)
     buffers = mi.traverse(shape)
     buffers["vertex_positions"] = mi.Float(mesh.vertices.ravel())

@@ -16,6 +16,7 @@ from facesim.io.pictures import is_picture
 
 MAX_WIDTH = 16_384
 _SUFFIXES = (".hdr", ".exr")
+_DAMAGED = "it is cut short or damaged"
 _EXR = b"v/1\x01"
 _SRGB = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)  # x and y of red, green, blue and white
 _ROUNDING = 0.01  # negative light up to this share of the whole is lossy compression's
@@ -54,7 +55,10 @@ def read_map(file: Path) -> Array:
         with file.open("rb") as stream:
             head = stream.read(4)
         if head == _EXR:
-            radiance = _read_exr(file)
+            try:
+                radiance = _read_exr(file)
+            except RuntimeError:  # whose message says only where the library stopped
+                raise ValueError(_DAMAGED) from None
         elif head.startswith(b"#?"):
             radiance = _read_hdr(file.read_bytes())
         elif is_picture(file):
@@ -98,7 +102,7 @@ def _read_hdr(data: bytes) -> Array:
     try:
         radiance: Array = rgbe_decode(plain + data[found.end() :])
     except (RgbeError, ValueError):
-        raise ValueError("it is cut short or damaged") from None
+        raise ValueError(_DAMAGED) from None
     for exposure in re.findall(rb"^EXPOSURE=(.+)", header, re.MULTILINE):
         radiance /= float(exposure)
     return radiance
@@ -107,19 +111,15 @@ def _read_hdr(data: bytes) -> Array:
 def _read_exr(file: Path) -> Array:
     import OpenEXR
 
-    try:
-        header = OpenEXR.File(str(file), header_only=True).header()
-    except RuntimeError:
-        raise ValueError("its header is cut short or damaged") from None
+    header = OpenEXR.File(str(file), header_only=True).header()
     first, last = header["dataWindow"]
     if not np.array_equal(header["displayWindow"], (first, last)):
         raise ValueError("its pixels do not fill its frame")
     _check_size(*(int(side) for side in last - first + 1))
     if not np.allclose(header.get("chromaticities", _SRGB), _SRGB, atol=0.02):
         raise ValueError("its primaries are not sRGB's (Rec. 709): convert it")
-    parts = OpenEXR.File(str(file), separate_channels=True).parts
-    if not parts:
-        raise ValueError("it is cut short or damaged")
+    if not (parts := OpenEXR.File(str(file), separate_channels=True).parts):
+        raise ValueError(_DAMAGED)
     channels = parts[0].channels
     names = "YYY" if channels.keys() - {"A"} == {"Y"} else "RGB"
     if not channels.keys() >= set(names):
