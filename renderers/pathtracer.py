@@ -64,7 +64,7 @@ class Mitsuba:
 
             def picture(direction: Array) -> Array:
                 for scene, _ in scenes:
-                    _aim(mi, scene, direction, lighting.distance)
+                    _aim(mi, scene.emitters()[0], direction, lighting.distance)
                 return np.asarray(sum(np.array(mi.render(s)) * channels for s, channels in scenes))
 
             return develop(camera, lighting, picture)
@@ -107,8 +107,8 @@ def _lens(mi: Any, camera: Camera, reach: float) -> dict[str, Any]:
     return {"type": "orthographic", "to_world": place.scale([half, half, 1]), **clip}
 
 
-def _aim(mi: Any, scene: Any, direction: Array, distance: float | None) -> None:
-    lamp = mi.traverse(scene.emitters()[0])
+def _aim(mi: Any, emitter: Any, direction: Array, distance: float | None) -> None:
+    lamp = mi.traverse(emitter)
     if distance:
         lamp["position"] = (distance * direction).tolist()
     else:
@@ -151,18 +151,16 @@ def _coat(mi: Any, mesh: Mesh, effects: Effects) -> Any:
         "ext_ior": 1.0,
         "specular_transmittance": _rgb(0.0),
     }
-    return _shape(mi, mesh, bsdf, roughness_of(mesh)[:, None] ** 2)
+    return _shape(mi, mesh, bsdf, roughness_of(mesh)[:, None] ** 2, matte=False)
 
 
-def _shape(mi: Any, mesh: Mesh, bsdf: dict[str, Any], values: Array) -> Any:
+def _shape(mi: Any, mesh: Mesh, bsdf: dict[str, Any], values: Array, matte: bool = True) -> Any:
     """Unshared corners, as each has its own uv. `values` (V, C) are the BSDF's `vertex_values`."""
     from facesim.renderers.surface import vertex_normals
 
     corners = mesh.triangles.ravel()
     properties = mi.Properties()
-    if bsdf["type"] != "roughdielectric":  # which has two sides already
-        bsdf = {"type": "twosided", "inner": bsdf}
-    properties["bsdf"] = mi.load_dict(bsdf)
+    properties["bsdf"] = mi.load_dict({"type": "twosided", "inner": bsdf} if matte else bsdf)
     shape = mi.Mesh(
         "head", len(corners), len(mesh.triangles), properties, True, mesh.uv is not None
     )
