@@ -44,7 +44,8 @@ def write_manifest(
 ) -> None:
     """`clipped(face)` gives a count for each image that the face has."""
     states = images.views.states.items()
-    columns = [*_COLUMNS, *(name for dim, own in states for name in (dim, *own.coordinates))]
+    columns = [*_COLUMNS, *images.lights.traits]
+    columns += [name for dim, own in states for name in (dim, *own.coordinates)]
     by_view = list(zip(*(images.views.column(name).tolist() for name in columns), strict=True))
 
     def rows() -> Iterator[Sequence[object]]:
@@ -61,7 +62,8 @@ def write_description(
     folder: Path, images: ImageSet, pixels: stored.Pixels, config: Config
 ) -> None:
     lights, made = images.lights, provenance(config)
-    each_light = lights.labels, lights.subset.tolist(), lights.own_training.tolist()
+    traits = [{name: v[k].item() for name, v in lights.traits.items()} for k in range(len(lights))]
+    each_light = lights.labels, lights.subset.tolist(), lights.own_training.tolist(), traits
     description = stored.Description(
         stored.FORMAT_VERSION,
         pixels,

@@ -21,6 +21,7 @@ from facesim.faces.refine import refined
 from facesim.images.base import ImageSet
 from facesim.images.cache import RenderCache
 from facesim.io.digest import code_digest, digest, package_digest
+from facesim.renderers.dome import basis_bytes
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Lighting, Mesh, Renderer
 from facesim.seeds import stream
@@ -85,7 +86,9 @@ class Rendered(ImageSet):
 
     @property
     def working_bytes(self) -> int:
-        return _SAMPLE_BYTES * (self._shoot.optics.size * self.camera.samples) ** 2
+        optics = self._shoot.optics
+        samples = (optics.size * optics.samples) ** 2
+        return _SAMPLE_BYTES * samples + basis_bytes(self.lighting, optics)
 
     def source_digest(self) -> str | None:
         return self.heads.digest() if self.heads.digest else None

@@ -9,6 +9,7 @@ from PIL import Image
 from shapes import box, joined, plane, sphere
 
 import facesim
+from facesim.cli import main
 from facesim.errors import InputError
 from facesim.lights.environment import Environment
 from facesim.lights.geometry import unit_vectors
@@ -199,3 +200,12 @@ def test_the_cube_has_the_skies_coordinates_and_no_model_takes_a_sky_for_a_lamp(
     assert cube["correct"].sel(model="correlation").notnull().all()
     assert cube["correct"].sel(model="harmonics").isnull().all()
     assert "natural light comes from all round" in cube["failure"].sel(model="harmonics").item()
+
+
+def test_a_database_of_skies_reads_back_with_its_coordinates(tmp_path):
+    keys = *SMALL, "lights.skies=[window,uniform]", "lights.rotations=2"
+    assert main(["render", *keys, f"out={tmp_path / 'set'}"]) == 0
+    made, read = facesim.render(*keys), facesim.render("faces=photos", f"faces.path={tmp_path}/set")
+    for name in ("light", "sky", "rotation", "diffuseness", "azimuth", "elevation"):
+        np.testing.assert_array_equal(read[name], made[name])
+    assert "diffuseness" in (tmp_path / "set/manifest.csv").read_text(encoding="utf-8")

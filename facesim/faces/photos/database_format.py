@@ -42,10 +42,11 @@ class StoredCamera(Struct, frozen=True):
     align: Literal["eyes", "five_points"] = "eyes"
 
 
-class Light(Struct, frozen=True):
+class Light(Struct, frozen=True, omit_defaults=True):
     name: str
     subset: int
     trained: bool  # in the light set's own split
+    traits: dict[str, str | float] = {}  # of natural light: sky, rotation and diffuseness
 
 
 class Description(Struct, frozen=True):

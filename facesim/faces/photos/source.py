@@ -265,7 +265,9 @@ def _lights(shots: Sequence[Shot], stored: Description | None) -> Lights:
         subset = np.array([known[name].subset for name in lights.labels])
         trained = np.array([known[name].trained for name in lights.labels])
         step, last = stored.distance_step, stored.last_distance_bin or np.inf
-        lights = replace(lights, own_training=trained, step=step, last_bin=last)
+        each = [known[name].traits for name in lights.labels]
+        traits = {key: np.array([own.get(key, np.nan) for own in each]) for key in each[0]}
+        lights = replace(lights, own_training=trained, step=step, last_bin=last, traits=traits)
     listed = [subset[k] if shot.subset is None else shot.subset for k, shot in enumerate(examples)]
     lights = replace(lights, subset=np.array(listed))
     if stored:  # the first release could store a split that trained on several lamps
