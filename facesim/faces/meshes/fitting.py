@@ -18,7 +18,7 @@ from facesim.renderers.scene import Mesh
 from facesim.renderers.surface import vertex_normals
 from facesim.views.camera import OVAL
 
-_FACE = 0.7  # the least likeness of a face
+_FACE = 0.65  # the least likeness of a face
 _SURE = 0.8  # enough to look no further
 # After a first coarse fit: the level, the slack, and the resemblance that it takes to go on.
 _STAGES = (0, 2.0, 0.35), (1, 1.5, 0.55), (1, 1.0, 0.6)
@@ -27,6 +27,7 @@ _TRIES = 8  # of each batch of guesses
 _POSE = 7  # parameters: turn, growth and shift
 _WEIGHT = 0.06  # of a point against the prior: neighbours' errors are far from independent
 _ROUNDS = 8
+_SETTLED = 0.05  # mm of pose, or SD of a mode
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Fit:
 
     @property
     def likeness(self) -> float:
-        """Over 0.7 for faces. A lump of an animal may have one of the two, but not both."""
+        """A lump of an animal may have one of the two, but hardly both."""
         return self.resemblance * max(self.symmetry, 0)
 
 
@@ -124,7 +125,10 @@ def _refined(mesh: Mesh, fit: Fit, level: Level, slack: float) -> Fit:
         rows *= weights[..., None].astype(np.float32)
         rows = rows.reshape(-1, len(step))
         gradient = (errors * weights).astype(np.float32).ravel() @ rows + prior @ (start + step)
-        step -= np.linalg.solve(rows.T @ rows + prior, gradient)
+        change = np.linalg.solve(rows.T @ rows + prior, gradient)
+        step -= change
+        if abs(change).max() < _SETTLED:
+            break
     turn = Rotation.from_rotvec(step[:3] / 50).as_matrix()
     posed = Similarity(turn * np.exp(np.clip(step[3] / 50, -0.3, 0.3)), step[4:_POSE])
     resembles = _correlation(level, seen, level.looks, present) * min(1, present.mean() / 0.5)
@@ -135,7 +139,7 @@ def _refined(mesh: Mesh, fit: Fit, level: Level, slack: float) -> Fit:
 
 def _turns(vectors: Array) -> Array:
     """(N, 3, 3) how vectors change with a turn about each axis that moves 50 mm by 1."""
-    return np.stack([np.cross(axis, vectors) for axis in np.eye(3)], -1) / 50
+    return np.tensordot(vectors, np.cross(np.eye(3), np.eye(3)[:, None]), 1).swapaxes(1, 2) / 50
 
 
 def _correlation(level: Level, one: Array, other: Array, present: Array) -> float:

@@ -15,9 +15,12 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.faces.meshes.parts import Part, is_blank, plain
+from facesim.faces.meshes.remembering import remembered
 from facesim.faces.meshes.textures import alpha_of, beside, opaque, paint_of, read_paint, sampled
-from facesim.faces.meshes.wavefront import read_wavefront
+from facesim.faces.meshes.wavefront import Wavefront, read_wavefront
 from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.faces.morphable.model_cache import Arrays
+from facesim.io.digest import file_digest
 from facesim.io.pictures import read_picture
 from facesim.io.srgb import linear_from_srgb
 
@@ -93,7 +96,7 @@ def lacks_materials(file: Path) -> bool:
 
 def obj_parts(file: Path, painted: bool) -> list[Part]:
     """A texture overrides vertex colours, and they override Kd, as in Blender and MeshLab."""
-    obj = read_wavefront(file)
+    obj = _geometry(file)
     materials: dict[str, _Material] = {}
     for library in obj.libraries:
         try:
@@ -140,6 +143,21 @@ def obj_parts(file: Path, painted: bool) -> list[Part]:
             color = plain(material.color if colors is None else 1.0)
             parts.append(Part(obj.vertices, triangles, color, None, colors, roughness))
     return parts
+
+
+def _geometry(file: Path) -> Wavefront:
+    """Parsed once for its content, as that takes longer than rendering it under many lights."""
+
+    def parse() -> Arrays:
+        obj = read_wavefront(file)
+        arrays = {name: getattr(obj, name) for name in ("vertices", "colors", "uv", "corners")}
+        arrays |= {f"usemtl {k}": own for k, own in enumerate(obj.materials.values())}
+        return arrays | {"names": np.array([*obj.materials]), "libraries": np.array(obj.libraries)}
+
+    kept = remembered("obj", parse, file_digest(file))
+    materials = {name: kept[f"usemtl {k}"] for k, name in enumerate(kept["names"].tolist())}
+    geometry = kept["vertices"], kept["colors"], kept["uv"], kept["corners"]
+    return Wavefront(*geometry, materials, kept["libraries"].tolist())
 
 
 def _named(file: Path, *keywords: bytes) -> list[set[str]]:

@@ -22,6 +22,12 @@ Landmarks = Mapping[str, Array]
 
 _MM = {"mm": 1.0, "cm": 10.0, "in": 25.4, "dm": 100.0, "m": 1000.0}
 _AXES = {s + k: v * int(s + "1") for s in "+-" for k, v in zip("xyz", np.eye(3), strict=True)}
+# By up and forward: the 24 ways to stand a head.
+_ROTATIONS = {
+    (u, f): np.array([np.cross(_AXES[u], _AXES[f]), _AXES[u], _AXES[f]])
+    for u, f in product(_AXES, _AXES)
+    if u[1] != f[1]
+}
 _SMALLEST = 10  # mm; an unaligned mesh below this is a dot in any packaged camera
 _EYE_SPAN = EYES[1, 0] - EYES[0, 0]
 _STILL = Similarity(np.eye(3), np.zeros(3))
@@ -40,17 +46,6 @@ class Stated:
     @property
     def scale(self) -> float | None:
         return _MM[self.units] if isinstance(self.units, str) else self.units
-
-    @property
-    def rotations(self) -> dict[tuple[str, str], Array]:
-        """By up and forward, those of the 24 ways to stand a head that agree with it."""
-        return {
-            (u, f): np.array([np.cross(_AXES[u], _AXES[f]), _AXES[u], _AXES[f]])
-            for u, f in product(_AXES, _AXES)
-            if u[1] != f[1]
-            and self.up in (None, u, u.lstrip("+"))
-            and self.forward in (None, f, f.lstrip("+"))
-        }
 
     def fits_units(self, move: Similarity) -> bool:
         return not self.scale or 0.6 < move.scale / self.scale < 1.6
@@ -90,7 +85,7 @@ def as_stated(mesh: Mesh, file: Path, stated: Stated) -> Placement:
     """Without alignment, nothing is inferred."""
     if bool(stated.up) != bool(stated.forward):
         raise InputError("With faces.align=none, give both faces.up and faces.forward, or none.")
-    rotation = next(iter(stated.rotations.values())) if stated.up else np.eye(3)
+    rotation = _ROTATIONS[(stated.up or "y").rjust(2, "+"), (stated.forward or "z").rjust(2, "+")]
     if not stated.scale and (extent := np.ptp(mesh.vertices, axis=0).max()) < _SMALLEST:
         raise InputError(f"{file} is only {extent:.3g} long, if in mm: state faces.units.")
     return Placement(Similarity(rotation * (stated.scale or 1), np.zeros(3)))
@@ -221,8 +216,7 @@ def _largest_piece(mesh: Mesh) -> Mesh | None:
 
 def _described(move: Similarity) -> Stated:
     """The units and axes that are nearest to a move."""
-    rotations = Stated().rotations
-    up, forward = max(rotations, key=lambda axes: (rotations[axes] * move.linear).sum())
+    up, forward = max(_ROTATIONS, key=lambda axes: (_ROTATIONS[axes] * move.linear).sum())
     name = min(_MM, key=lambda name: abs(np.log(_MM[name] / move.scale)))
     is_named = 0.7 < _MM[name] / move.scale < 1.4
     return Stated(name if is_named else float(f"{move.scale:.1g}"), up, forward)

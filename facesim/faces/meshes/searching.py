@@ -31,23 +31,28 @@ _TILTS = (0, 1), (17, 6), (33, 10)  # degrees from the front, and in how many di
 _HEAD = 160, np.geomspace(19, 100, 11).round().astype(int)
 _BODY = 512, np.geomspace(118, 440, 9).round().astype(int)
 SIZES = _STEP * _HEAD[1][0], _STEP * _BODY[1][-1]  # mm across a mesh, as they are searched
+_AXES: list[tuple[int, ...]] = [(0, 0, 1), (0, -1, 0), (0, 0, -1), (0, 1, 0), (1, 0, 0), (-1, 0, 0)]
+_CLEAR = 0.75  # a correlation that little but a face reaches
 _KEPT = 60  # guesses from each picture
 
 
-def guesses(mesh: Mesh) -> Iterator[list[Similarity]]:
-    """Moves that may roughly align a face: in batches, the likeliest first."""
-    sides = np.array([side for side in product((0, 1, -1), repeat=3) if any(side)])
-    along_axes = abs(sides).sum(1) == 1
+def guesses(mesh: Mesh) -> Iterator[Iterator[Similarity]]:
+    """Moves that may roughly align a face: in batches, the likeliest first, made as needed."""
     points, bare = bulk(mesh), Mesh(mesh.vertices, mesh.triangles, mesh.albedo)
-    for directions, (pixels, sizes) in product(
-        (sides[along_axes], sides[~along_axes]), (_HEAD, _BODY)
-    ):
-        found = [
-            guess
-            for direction in directions
-            for guess in _seen_from(bare, points, _facing(direction), pixels, sizes)
-        ]
-        yield [move for _, move in sorted(found, key=lambda guess: -guess[0])]
+
+    def batch(sides: list[tuple[int, ...]], body: bool) -> Iterator[Similarity]:
+        found = []
+        for side in sides:  # a very good match need not wait for the other sides
+            own = list(_seen_from(bare, points, _facing(side), *(_BODY if body else _HEAD)))
+            is_clear = bool(own) and own[0][0] > _CLEAR
+            if is_clear:
+                yield own[0][1]
+            found += own[1:] if is_clear else own
+        yield from (move for _, move in sorted(found, key=lambda guess: -guess[0]))
+
+    slanting = [side for side in product((0, 1, -1), repeat=3) if np.count_nonzero(side) > 1]
+    for sides, body in product((_AXES, slanting), (False, True)):
+        yield batch(sides, body)
 
 
 def bulk(mesh: Mesh) -> Array:
@@ -57,9 +62,9 @@ def bulk(mesh: Mesh) -> Array:
     return np.asarray(points[np.abs(points - (low + high) / 2).max(1) <= (high - low).max()])
 
 
-def _facing(direction: Array) -> Array:
+def _facing(direction: tuple[int, ...]) -> Array:
     """A rotation that turns this direction towards the camera."""
-    forward = direction / np.linalg.norm(direction)
+    forward = np.array(direction) / np.linalg.norm(direction)
     across = np.cross([0, 1, 0] if abs(forward[1]) < 0.9 else [0, 0, 1], forward)
     across /= np.linalg.norm(across)
     return np.array([across, np.cross(forward, across), forward])

@@ -59,11 +59,10 @@ def _numbers(lines: list[bytes], columns: int) -> Array:
 
 def _polygons(faces: list[bytes], text: bytes) -> tuple[Array, Array]:
     """(C, 2) every corner's vertex and uv from 0, polygon after polygon, and (P,) their sides."""
-    words = [face.split() for face in faces]
-    sides = np.fromiter(map(len, words), int, len(words))
+    sides = np.fromiter(map(len, map(bytes.split, faces)), int, len(faces))
     if (sides < 3).any():
         raise ValueError(f"the face '{fsdecode(faces[sides.argmin()])}' has under three corners")
-    table = b"/0\n".join([*map(b"/0\n".join, words), b"0", b""]).replace(b"//", b"/0/")
+    table = b"/0\n".join([*b" ".join(faces).split(), b"0", b""]).replace(b"//", b"/0/")
     indices = np.loadtxt(BytesIO(table), np.int32, delimiter="/", usecols=(0, 1), ndmin=2)[:-1]
     if (indices < 0).any():  # counted back from the last one before the face
         kinds = np.array(re.findall(rb"\n[ \t]*(v|vt|f)[ \t]", text))
