@@ -24,7 +24,7 @@ from facesim.faces.morphable.ict import Ict
 from facesim.renderers.scene import Mesh
 from tests.scans import FLAWS, eye_errors, scan_of
 
-SEED = 7  # the fit was developed on seed 101
+SEED = 8  # the fit was developed on seeds 7 and 101
 
 
 def accuracy(name, heads):

@@ -223,6 +223,7 @@ PLY_FACE = f"element face 1\nproperty list uchar int vertex_indices\n{PLY_BODY}3
         ({"a.obj": SQUARE + QUAD + "f 1 2"}, r"a\.obj.*face '1 2'"),
         ({"a.ply": PLY.format("") + PLY_BODY}, r"a\.ply.*no triangles"),
         ({"a.ply": PLY.format("comment TextureFile t.png\n") + PLY_FACE}, r"a\.ply.*t\.png"),
+        ({"a.obj": "version https://git-lfs.github.com/spec/v1"}, r"a\.obj is a Git LFS"),
         ({"a.glb": "junk"}, r"a\.glb"),
         ({"a.stl": ""}, r"a\.stl"),
         ({"a.obj": SQUARE + QUAD, "a.stl": ""}, "2 meshes named a"),

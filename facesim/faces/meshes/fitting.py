@@ -18,8 +18,8 @@ from facesim.renderers.scene import Mesh
 from facesim.renderers.surface import vertex_normals
 from facesim.views.camera import OVAL
 
-_FACE = 0.65  # the least likeness of a face
-_SURE = 0.8  # enough to look no further
+_SURE = 0.8  # the likeness at which to look no further
+_TOUCHING = 2.5  # mm between the model and the mesh
 # After a first coarse fit: the level, the slack, and the resemblance that it takes to go on.
 _STAGES = (0, 2.0, 0.35), (1, 1.5, 0.55), (1, 1.0, 0.6)
 _REACH = 12  # mm from a landmark to the nearest vertex, beyond which the surface is missing
@@ -36,23 +36,28 @@ class Fit:
     shape: Array  # the weights of the modes
     resemblance: float = 0.0  # the correlation of the mesh's relief with the typical one
     symmetry: float = 0.0  # and with its own mirror image
+    contact: float = 0.0  # the share of the upper face that lies on the fitted model
 
     @property
     def likeness(self) -> float:
         """A lump of an animal may have one of the two, but hardly both."""
         return self.resemblance * max(self.symmetry, 0)
 
+    @property
+    def is_face(self) -> bool:
+        return self.resemblance > 0.72 and self.likeness > 0.65 and self.contact > 0.7
+
 
 def find_face(mesh: Mesh, allowed: Callable[[Similarity], bool] = lambda _: True) -> Fit | None:
     """The most face-like fit among the moves that are allowed; None if there is no face."""
     fits: list[Fit] = []
-    for batch in guesses(mesh):
+    for number, batch in enumerate(guesses(mesh)):
         for guess in islice(filter(allowed, batch), _TRIES):
             if (fit := fit_face(mesh, guess)) and allowed(fit.move):
                 if fit.likeness > _SURE:
                     return fit
                 fits.append(fit)
-        if fits:
+        if fits and number > 0:  # the first batch is for heads alone, and this may be a body
             return max(fits, key=lambda fit: fit.likeness)
     return None
 
@@ -65,7 +70,7 @@ def fit_face(mesh: Mesh, move: Similarity) -> Fit | None:
         if fit.resemblance < least:
             return None
         fit = _refined(mesh, fit, (coarse, middle)[level], slack)
-    if fit.likeness < _FACE:
+    if not fit.is_face:
         return None
     final = _refined(mesh, fit, fine, slack=1)
     return replace(fit, move=final.move, shape=final.shape)
@@ -134,7 +139,10 @@ def _refined(mesh: Mesh, fit: Fit, level: Level, slack: float) -> Fit:
     resembles = _correlation(level, seen, level.looks, present) * min(1, present.mean() / 0.5)
     mirrored, _, opposite = view.at(posed.points(posed.inverse().points(points) * [-1, 1, 1]))
     symmetry = _correlation(level, seen, mirrored * [1, -1, 1, 1], present * opposite)
-    return Fit(fit.move.then(posed.inverse()), (start + step)[_POSE:moving], resembles, symmetry)
+    upper = present * (level.points[:, 1] > -22) * (abs(level.points[:, 0]) < OVAL[0])
+    contact = upper @ (abs(errors[:, 0]) < _TOUCHING) / max(upper.sum(), 1)
+    move, shape = fit.move.then(posed.inverse()), (start + step)[_POSE:moving]
+    return Fit(move, shape, resembles, symmetry, float(contact))
 
 
 def _turns(vectors: Array) -> Array:

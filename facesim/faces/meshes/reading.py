@@ -11,6 +11,7 @@ from facesim.faces.meshes.obj import obj_parts, obj_textures
 from facesim.faces.meshes.parts import Part, join, plain
 from facesim.faces.meshes.ply import ply_parts, ply_textures
 from facesim.faces.morphable.model import PLAIN_SKIN
+from facesim.io.files import refuse_pointer
 from facesim.renderers.scene import Mesh
 
 _HEADER_BYTES = 2**16
@@ -20,6 +21,7 @@ def require_companions(file: Path, painted: bool) -> None:
     """A quick look for what is most often wrong: missing textures, and faulty landmarks."""
     read_landmarks(file)
     with naming(file):
+        refuse_pointer(file)
         match file.suffix.lower() if painted else "":
             case ".obj":
                 obj_textures(file)
