@@ -16,7 +16,7 @@ def table(cube: xr.Dataset) -> str:
     if "correct" in cube and "score" in cube:
         found = verification(cube)[["eer", "eer_low", "eer_high"]]
         found = found.rename(eer_low="low", eer_high="high").expand_dims(measure=["EER"])
-        tables += [tabulated("Equal error rate (%), over the untrained lights", found, "eer", "measure")]
+        tables += [tabulated("Equal error rate (%), lights pooled", found, "eer", "measure")]
     if SHARES[0] in cube:
         found = representation(cube)
         for title, names in {
