@@ -57,6 +57,7 @@ RANGES = {
     "read_noise": Range(0.001, 0.0005, 0, 0.1),
     "posture": Range(3, 1.5, 0, 15),
     "sway": Range(0.1, 0.05, 0, 3),
+    "drift": Range(0.2, 0.1, 0, 3),
     "warp": Range(0.05, 0.03, 0, 2),
 }
 
@@ -78,6 +79,10 @@ class Stage:
 
 def _frontal_third(count: int) -> Array:
     return np.arange(min(max(count // 3, 12), count))
+
+
+def _frontal_and_middling(count: int) -> Array:
+    return np.append(np.arange(FRONTAL), _spread(np.arange(FRONTAL, max(2 * count // 3, 8)), 12))
 
 
 def _frontal_and_oblique(count: int) -> Array:
@@ -116,6 +121,16 @@ STAGES = (
         rigs=8,
         fewest_lights=10,
         names=("unevenness of strengths", "unevenness of directions"),
+    ),
+    Stage(
+        ("drift",),
+        statistics.drifting,
+        _frontal_and_middling,
+        heads=12,
+        coarse=False,
+        fewest_lights=8,
+        fewest_people=3,
+        names=("drift between subsets (mm)",),
     ),
     Stage(
         _FINE,
@@ -232,7 +247,7 @@ class Calibration:
         return Sample(pixels, mask, unit_vectors(angles), photographs.camera.width / len(mask))
 
 
-_TOO_FINE: dict[str, Any] = dict.fromkeys(_FINE, 0.0) | {"bits": None}
+_TOO_FINE: dict[str, Any] = dict.fromkeys(_FINE, 0.0) | {"bits": None, "drift": 0.0}
 
 
 def grey_images(images: ImageSet, faces: Array, views: Array) -> Array:

@@ -80,6 +80,17 @@ def lamp_faults(sample: Sample) -> Array:
     return np.log([_rms(left[:, 0]) + 0.002, _rms(slips) + 0.002])
 
 
+def drifting(sample: Sample) -> Array:
+    """How far the fine detail of other images lies from that of the frontal ones, in mm."""
+    shifts = []
+    for images, frontal, level in zip(sample.images, sample.frontal, sample.levels, strict=True):
+        face = _Face(frontal / level, sample.inner, 1 / sample.pitch)
+        shifts.append([face.shift(image / level) for image in images[FRONTAL:]])
+    # Shading moves edges too, but alike in every face.
+    own = np.linalg.norm(shifts - np.nanmedian(shifts, 0), axis=-1)
+    return np.log([np.nanmedian(own) + 1e-3])
+
+
 def dark_noise(sample: Sample) -> float:
     """The SD from pixel to pixel in the darkest twentieth of all that is shown."""
     images = sample.images[:, -FRONTAL:]
@@ -123,6 +134,19 @@ class _Face:
     def sharpness(self) -> float:
         logs = np.log(np.maximum(self.frontal, 0) + 0.1)
         return _typical(self.band(logs, 0.3, 0.7)) / _typical(self.band(logs, 0.7, 1.5))
+
+    def shift(self, image: Array) -> Array:
+        """(2,) mm from the frontal image, where this one is well lit; NaN if that is nowhere."""
+        ratio = blurred(image / (np.maximum(self.frontal, 0) + _DARK), 2 * self.millimetre)
+        if (lit := ratio[self.inner] > 0.5).mean() < 0.1:
+            return np.full(2, np.nan)
+        logs, own = (np.log(np.maximum(x, 0) + _DARK) for x in (self.frontal, image))
+        terms = self.band(np.stack([*sobel(logs), logs]), 0.7, 1.5).T[lit]
+        weights = 1 / np.hypot(np.linalg.norm(terms, axis=1), _rms(terms) + 1e-9)
+        fitted = np.linalg.lstsq(terms * weights[:, None], self.band(own, 0.7, 1.5)[lit] * weights)[
+            0
+        ]
+        return np.asarray(8 * fitted[:2] / self.millimetre)
 
     def under_oblique_lights(self, images: Array) -> list[float]:
         """How steep the edges of shadows are, and how grainy the lit skin is."""

@@ -89,6 +89,9 @@ class Capture:
     sway: Annotated[
         float, Meta(ge=0, le=20, description="as camera.jitter; their variances add")
     ] = 0.0
+    drift: Annotated[
+        float, Meta(ge=0, le=20, description="as sway, but once for each subset of the lights")
+    ] = 0.0
     warp: Annotated[
         float, Meta(ge=0, le=3, description="SD in mm of a smooth movement of the skin, per image")
     ] = 0.0

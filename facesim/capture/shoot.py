@@ -34,13 +34,13 @@ class Shoot:
     @property
     def moves(self) -> bool:
         """Whether each image has a movement of its own."""
-        return bool(self.rigid_error or self.capture.warp)
+        return bool(self.rigid_error or self.capture.drift or self.capture.warp)
 
     @cached_property
     def optics(self) -> Camera:
         """What is rendered: the frame, and the margin from which blur and movement bring light."""
         camera, capture = self.camera, self.capture
-        reach = sitter.reach(self.rigid_error, capture.warp, camera.width)
+        reach = sitter.reach(hypot(self.rigid_error, capture.drift), capture.warp, camera.width)
         if not (reach := hypot(reach, 3 * capture.blur, 3 * capture.scatter)):
             return camera.optics
         return camera.widened(min(ceil(reach * camera.size / camera.width), camera.size // 2) + 2)

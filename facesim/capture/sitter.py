@@ -52,6 +52,12 @@ class Movement:
         bumps = warp * random.standard_normal((2, len(_KNOTS), len(_KNOTS)), np.float32)
         return cls(gain, found[0] - gain * _EYES[0], bumps)
 
+    def after(self, rigid: "Movement") -> Self:
+        """This movement of a head that has already made one without a warp."""
+        return replace(
+            self, gain=self.gain * rigid.gain, shift=self.gain * rigid.shift + self.shift
+        )
+
     def of_mesh(self, mesh: Mesh, camera: Camera) -> Mesh:
         """The mesh whose image this movement makes, for ground truth."""
 

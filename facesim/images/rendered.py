@@ -99,7 +99,7 @@ class Rendered(ImageSet):
         if len(self.faces) * len(self.views) * self.image_bytes > cache.limit:
             return self
         camera = self.camera.optics, self.camera.pivot, self.camera.jitter, self.camera.depth
-        draws = (self.seed, self.lights.labels) if self._draws_by_face else None
+        draws = (self.seed, self.lights.labels, self.lights.subset) if self._draws_by_face else None
         # The sensor comes after the cache, so a sweep of its keys renders once.
         capture = replace(self.capture, shot_noise=0, read_noise=0, bits=None)
         code = code_digest(
@@ -186,11 +186,21 @@ class Rendered(ImageSet):
             yield mesh, self.lighting.take(lights[here]), views[here]
 
     def _movements(self, face: int, views: Array) -> list[Movement]:
-        """One for each view, or none if the head keeps still."""
+        """One for each view of one sitting, or none if the head keeps still."""
         if not self.moves:
             return []
         sizes = self._shoot.rigid_error, self.capture.warp
-        return [Movement.draw(*sizes, self.random("jitter", face, view)) for view in views]
+        own = [Movement.draw(*sizes, self.random("jitter", face, view)) for view in views]
+        if not self.capture.drift:
+            return own
+        # A rig fires neighbouring lights in quick succession, so a head moves more between subsets.
+        subsets = list(map(str, self.views.column("subset", views)))
+        sitting = [label for dim, label in self.views.labels(views[0]).items() if dim != "light"]
+        randoms = {
+            k: stream(self.seed, "drift", self.faces[face], *sitting, k) for k in set(subsets)
+        }
+        drifts = {k: Movement.draw(self.capture.drift, 0, random) for k, random in randoms.items()}
+        return [movement.after(drifts[k]) for movement, k in zip(own, subsets, strict=True)]
 
     def coverages(self, face: int, views: Array) -> list[Array]:
         camera = replace(self._shoot.optics, color=False)

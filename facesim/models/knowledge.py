@@ -72,7 +72,7 @@ def _true_heads(source: Provenance) -> TrueHeads:
         raise CannotTrain("needs the true heads, which photographs lack")
     if images.moves or images.sensor.bits or images.sensor.shot_noise:
         raise CannotTrain("needs Gaussian noise alone, without camera.jitter or camera.bits, or "
-                          "a capture's sway, warp, shot_noise or bits")  # fmt: skip
+                          "a capture's sway, drift, warp, shot_noise or bits")  # fmt: skip
     shape = (
         len(images.faces),
         len(images.views),

@@ -111,6 +111,12 @@ def test_a_movement_carries_the_image_and_the_truth_to_the_same_place():
     assert np.std(warps, 0) == pytest.approx([0.5, 0.5, 0], rel=0.12)
 
 
+def test_drift_is_shared_by_the_lights_of_a_subset():
+    images = image_set("capture.drift=1", "lights.directions=[[0,0],[10,0],[70,0]]")
+    noses = [mesh.landmarks["nose_tip"] for mesh, _ in images.scenes(0, np.arange(3))]
+    assert np.array_equal(noses[0], noses[1]) and np.abs(noses[0] - noses[2]).max() > 0.1
+
+
 def test_lamps_err_by_the_stated_sds():
     lights = Sphere(count=500).lights(0)
     real = real_lamps(lights.lighting, lights.labels, Capture(lamp_gain=0.2, lamp_error=3), 0)
@@ -152,8 +158,8 @@ def test_photographs_refuse_a_capture(key):
 def test_the_ideal_observer_accounts_for_an_effect_or_refuses():
     run = (*SMALL, "models=[ideal_observer,correlation]", "capture=photographic")
     refused = facesim.run(*run).sel(model="ideal_observer")
-    assert "sway, warp, shot_noise or bits" in refused.failure.item()
-    off = [f"capture.{key}" for key in ("sway=0", "warp=0", "shot_noise=0", "bits=null")]
+    assert "sway, drift, warp, shot_noise or bits" in refused.failure.item()
+    off = [f"capture.{key}" for key in ("sway=0", "drift=0", "warp=0", "shot_noise=0", "bits=null")]
     told = [
         facesim.run(*run, *off, "capture.read_noise=0", key).score.sel(model="ideal_observer")
         for key in ("capture.read_noise=0.5", "camera.noise=0.5")
