@@ -186,7 +186,7 @@ class Calibration:
         """The capture after each stage. The keys in `held` keep those values."""
         guesses: dict[str, Any] = {name: own.guess for name, own in RANGES.items()}
         level = float(np.median(self._photographed(STAGES[-1]).levels))
-        measured = {"bounces": 1, "bits": self._bits(), "metered": level}
+        measured: dict[str, Any] = {"bounces": 1, "bits": self._bits(), "metered": level}
         capture = Capture(**guesses | measured | dict(held))
         for stage in STAGES:
             free = [key for key in stage.keys if key not in (*held, *self.undecided())]
@@ -264,7 +264,8 @@ def _measured(stage: Stage, sample: Sample) -> Array:
 
 
 def _spread(items: Array, most: int) -> Array:
-    return items[np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return np.asarray(items[places.round().astype(int)])
 
 
 def _descended(misfit: Callable[[Array], Array], start: Array, least: Array, most: Array) -> Array:

@@ -55,7 +55,7 @@ def shading(sample: Sample) -> Array:
     middle = np.nanmedian(sample.shading, 0)
     typical = np.nanmean(np.clip(sample.shading, middle - 0.7, middle + 0.7), 0)
     # A lamp's own strength moves all its cells together, so their mean counts for less.
-    return np.ravel(typical - 0.5 * typical.mean(1, keepdims=True)) * 30 / typical.size**0.5
+    return np.ravel((typical - 0.5 * typical.mean(1, keepdims=True)) * 30 / typical.size**0.5)
 
 
 def facing(sample: Sample) -> Array:
@@ -106,7 +106,7 @@ def detail(sample: Sample) -> Array:
         exists = ~np.isnan(images[:, sample.inner]).any(1)
         near, far = (images[part][exists[part]] / level for part in np.s_[:FRONTAL, FRONTAL:])
         each.append([*face.beyond_lambert(near), *face.under_oblique_lights(far), face.sharpness()])
-    return np.log(np.append(np.nanmedian(each, 0), dark_noise(sample)) + 1e-5)
+    return np.asarray(np.log(np.append(np.nanmedian(each, 0), dark_noise(sample)) + 1e-5))
 
 
 DETAILS = (
@@ -178,7 +178,7 @@ class _Face:
         right, down = np.stack(sobel(self.frontal)) * self.millimetre / 8
         y, x = (
             (place - place[self.inner].mean()) / np.hypot(*np.std(np.nonzero(self.inner), 1))
-            for place in np.indices(self.inner.shape)
+            for place in np.mgrid[: len(self.inner), : len(self.inner)]
         )
         rigid = np.stack([right, down, x * right + y * down, y * right - x * down])
         modes, changes = self.band(rigid, 0.7, 2).T, self.band(left, 0.7, 2).T

@@ -81,7 +81,7 @@ def _as_yaml(
     head = f"# Fitted to the image statistics of {people} people under {lights} lights\n"
     if guessed := [key for key in calibration.undecided() if key not in held]:
         head += f"# Too few people or lights to fit, so typical: {', '.join(guessed)}\n"
-    return head + yaml.safe_dump({"_target_": target, **values}, sort_keys=False)
+    return head + str(yaml.safe_dump({"_target_": target, **values}, sort_keys=False))
 
 
 def _compared(calibration: "Calibration", capture: Capture) -> str:
