@@ -52,8 +52,8 @@ def ground_truth(overrides: Sequence[str], config_dir: str | None) -> xr.Dataset
 
 
 def _in_memory(overrides: Sequence[str], config_dir: str | None) -> Settings:
-    for override in setting(overrides, "out", "export*"):
-        key = key_of(override)
+    if writing := setting(overrides, "out", "export*"):
+        key = key_of(writing[0])
         raise InputError(f"{key} is for the command `facesim render`; this call writes no files.")
     return settings_from(overrides, config_dir)
 

@@ -1,6 +1,8 @@
 """Hydra composition: overrides in, a plain nested dict out."""
 
 import logging
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -27,13 +29,14 @@ from facesim.config.general import IMAGE_KEYS, General
 from facesim.config.overrides import for_hydra, key_of, parse, sweep_of, text_of
 from facesim.config.schema import find, parameters
 from facesim.config.user_code import import_from
-from facesim.config.user_files import UserFiles
+from facesim.config.user_files import UserFiles, read_yaml
 from facesim.errors import InputError, suggest
 from facesim.io.files import existing
 
 Config = dict[str, Any]
 
 PACKAGED = Path(import_module("facesim.conf").__path__[0])
+_SHELL = r"\$\{[A-Z_]+\b"
 
 
 def _if_photographs(then: Any, otherwise: Any, *, _root_: DictConfig) -> Any:
@@ -76,12 +79,19 @@ def options_with(group: str, key: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Composed:
-    config: Config  # with the chosen option of each group under "choices"
-    params: dict[str, str]  # the sweep that it declares in hydra.sweeper.params
+class Declared:
+    """What a config says of its command, which can be read before a sweep has its values."""
+
+    experiment: str | None
+    params: dict[str, str]  # the sweep in hydra.sweeper.params
     multirun: bool  # hydra.mode=MULTIRUN
     launcher: str  # the choice of hydra/launcher
     launcher_keys: Config
+
+
+@dataclass(frozen=True)
+class Composed(Declared):
+    config: Config  # with the chosen option of each group under "choices"
 
 
 class Composer:
@@ -109,15 +119,17 @@ class Composer:
             ]
         import_from(config_dir)
         self._merged: dict[tuple[str, ...], DictConfig] = {}
+        self._answers: Config = defaultdict(dict)  # of ${now:…} and its kin, for all the jobs
 
     def __call__(self, overrides: Sequence[str]) -> Composed:
         with _short_errors():
-            return self._read(self._composed(overrides), overrides)
+            composed = self._composed(overrides)
+            declared = self._declared(composed)
+            return Composed(**vars(declared), config=self._read(composed, overrides, declared))
 
-    def declared(self, overrides: Sequence[str]) -> dict[str, str]:
-        """The sweep in hydra.sweeper.params, of a config that may lack the swept values yet."""
+    def declared(self, overrides: Sequence[str]) -> Declared:
         with _short_errors():
-            return _params(self._composed(overrides))
+            return self._declared(self._composed(overrides))
 
     def _composed(self, overrides: Sequence[str]) -> DictConfig:
         """Hydra merges the files once for each choice of options, since that is slow."""
@@ -135,46 +147,77 @@ class Composer:
             OmegaConf.update(composed, value.key_or_group, value.value(), force_add=True)
         return composed
 
-    def _read(self, composed: DictConfig, overrides: Sequence[str]) -> Composed:
-        config = _resolved(composed)
+    def _declared(self, composed: DictConfig) -> Declared:
+        own, choices = composed.hydra, composed.hydra.runtime.choices
+        own.sweep.dir = r"\${hydra.sweep.dir}"  # the run's folder, which is not known yet
+        keys = cast(Config, OmegaConf.to_container(own.launcher))
+        # In the lines of `setup`, ${NAME} is the shell's.
+        for_shell = {
+            key: keys.pop(key) for key in ["setup"] if re.search(_SHELL, str(keys.get(key)))
+        }
+        self._fill(keys, "hydra.launcher.", composed)
+        params = _plain(own.sweeper.params) if own.sweeper.params else {}
+        return Declared(
+            choices.get("experiment"),
+            {key: text_of(value) for key, value in params.items()},
+            own.mode == hydra.types.RunMode.MULTIRUN,
+            choices["hydra/launcher"],
+            keys | for_shell,
+        )
+
+    def _fill(self, node: Config, path: str, composed: DictConfig) -> None:
+        """Fills in each ${…} of this part of the config. It may name a key left at its default."""
+        for key, value in node.items():
+            if isinstance(value, dict):
+                self._fill(value, f"{path}{key}.", composed)
+            elif "${" in str(value):
+                # ${oc.dict.keys:…} asks which keys were written, so it must not see the defaults.
+                as_written = "oc.dict" in str(value) or "${hydra." in str(value)
+                source = composed if as_written else _with_defaults(composed)
+                OmegaConf.set_cache(source, self._answers)
+                with _as_hydra_config(composed):
+                    found = OmegaConf.select(source, f"{path}{key}")
+                    node[key] = _plain(found) if OmegaConf.is_config(found) else found
+                self._answers |= OmegaConf.get_cache(source)
+
+    def _read(self, composed: DictConfig, overrides: Sequence[str], declared: Declared) -> Config:
+        self._fill(config := _written(composed), "", composed)
         if "choices" in config:
             raise InputError("choices is not a key: choose an option with GROUP=OPTION.")
         if "typed" in config:
             raise InputError("typed is not a key or a group.")
         if "experiment" in config:
             raise InputError("experiment has no keys: an experiment's file sets top-level ones.")
-        own, choices = composed.hydra, composed.hydra.runtime.choices
+        choices = composed.hydra.runtime.choices
         if "faces" not in choices and self._name != "config":
             raise InputError(
                 "The file of --config-name must begin with `defaults: [config, _self_]`."
             )
         config["choices"] = {g: choices[g] for g in self.groups if g in choices and g != "models"}
-        config["models"] = _models(config.get("models") or {}, self.groups["models"], overrides)
+        listed = [*overrides, *(f"{key}=" for key in declared.params if key == "models")]
+        config["models"] = _models(config.get("models") or {}, self.groups["models"], listed)
         # A default that was typed is a request too, which a face source may have to refuse.
         typed = {key_of(own) for own in overrides if not own.startswith("~")}
         config["typed"] = sorted(key for key in typed if key.partition(".")[0] in IMAGE_KEYS)
-        keys = cast(Config, OmegaConf.to_container(own.launcher))
-        multirun = own.mode == hydra.types.RunMode.MULTIRUN
-        return Composed(config, _params(composed), multirun, choices["hydra/launcher"], keys)
+        return config
 
     def single(self, overrides: Sequence[str]) -> Config:
         """For a command that makes one set of images.
 
         An experiment's sweep is refused if it varies the images, and left out if it does not.
         """
-        composed = self(overrides)
         if any(key_of(override).startswith("hydra") for override in overrides):
             raise InputError("hydra/launcher and hydra's keys are for facesim run.")
         given = {key_of(override) for override in overrides} - {"experiment"}
         fixed = []
-        for key, value in composed.params.items():
+        for key, value in self.declared(overrides).params.items():
             if key_of(key) in given:
                 continue
             if sweep_of(f"{key}={value}", self.groups) is None:
                 fixed.append(f"{key}={value}")
             elif key_of(key).partition(".")[0] in (*IMAGE_KEYS, "experiment"):
                 raise InputError(f"This experiment sweeps {key}={value}: choose one with {key}=….")
-        return self([*fixed, *overrides]).config if fixed else composed.config
+        return self([*fixed, *overrides]).config
 
     def print_info(self, topic: str, overrides: Sequence[str]) -> None:
         """Hydra's own account of its search path, plug-ins and defaults."""
@@ -223,37 +266,23 @@ def _with_one_model_list(spelt: list[str]) -> list[str]:
     return [f"models=[{names}]", *(text for text in spelt if text not in lists)]
 
 
-def _params(composed: DictConfig) -> dict[str, str]:
-    params = composed.hydra.sweeper.params
-    return {key: text_of(value) for key, value in _plain(params).items()} if params else {}
+def _written(composed: DictConfig) -> Config:
+    """The settings without Hydra's own, and with each ${…} as it stands."""
+    own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+    return cast(Config, OmegaConf.to_container(own))
 
 
-def _resolved(composed: DictConfig) -> Config:
-    """The settings with each ${…} filled in, which may name a key that was left at its default."""
-    written = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-    config = cast(Config, OmegaConf.to_container(written))
-
-    def fill(node: Config, path: str) -> None:
-        for key, value in node.items():
-            if isinstance(value, dict):
-                fill(value, f"{path}{key}.")
-            elif "${" in str(value):
-                # ${oc.dict.keys:…} asks which keys were written, so it must not see the defaults.
-                source = composed if "oc.dict" in str(value) else _with_defaults(composed, config)
-                found = OmegaConf.select(source, f"{path}{key}")
-                is_node = OmegaConf.is_config(found)
-                node[key] = OmegaConf.to_container(found, resolve=True) if is_node else found
-
-    theirs = HydraConfig.instance().cfg
-    HydraConfig.instance().cfg = cast(Any, composed)  # for ${hydra:runtime.cwd} and its kin
+@contextmanager
+def _as_hydra_config(composed: DictConfig) -> Iterator[None]:
+    """For ${hydra:runtime.cwd} and its kin."""
+    theirs, HydraConfig.instance().cfg = HydraConfig.instance().cfg, cast(Any, composed)
     try:
-        fill(config, "")
+        yield
     finally:
         HydraConfig.instance().cfg = theirs
-    return config
 
 
-def _with_defaults(composed: DictConfig, config: Config) -> Any:
+def _with_defaults(composed: DictConfig) -> Any:
     def defaults(node: Any, target: Any = None) -> Config:
         if not isinstance(node, dict):
             return {}
@@ -262,7 +291,7 @@ def _with_defaults(composed: DictConfig, config: Config) -> Any:
         own = {key: msgspec.to_builtins(v) for key, v in own.items() if v is not Parameter.empty}
         return own | {key: defaults(v) for key, v in node.items() if isinstance(v, dict)}
 
-    return OmegaConf.merge(defaults(config, General), composed)
+    return OmegaConf.merge(defaults(_written(composed), General), composed)
 
 
 def _plain(node: Any) -> Config:
@@ -274,7 +303,7 @@ def _models(nodes: Config, known: dict[str, Path], overrides: Sequence[str]) -> 
 
     A list that was typed replaces an experiment's, along with what that sets for the others.
     """
-    replaced = any(override.startswith(("models=", "~models")) for override in overrides)
+    replaced = any(override.startswith(("models=", "~models=")) for override in overrides)
     models = {}
     for label, node in nodes.items():
         if not isinstance(node, dict) or label == "_target_":
@@ -282,7 +311,7 @@ def _models(nodes: Config, known: dict[str, Path], overrides: Sequence[str]) -> 
         if (base := node.pop("base", None)) is not None:
             if base not in known:
                 raise InputError(f"models.{label}.base={base} is no model. {suggest(base, known)}")
-            if not isinstance(own := _plain(OmegaConf.load(known[base])).get(base), dict):
+            if not isinstance(own := _plain(read_yaml(known[base])).get(base), dict):
                 raise InputError(f"{known[base]} is a base, so its keys must go under `{base}:`.")
             node = own | node
         typed = any(override.lstrip("+").startswith(f"models.{label}.") for override in overrides)

@@ -1,11 +1,11 @@
 """Reading what the user typed: one `key=value`, which may be a sweep."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -97,6 +97,7 @@ def sweep_of(override: str, groups: Groups) -> list[tuple[Label, str]] | None:
     check_count(len(texts))
     if not texts:
         raise InputError(f"{override} gives no values.")
+    key = "+models" if override.startswith("+models=") else key
     return [(_label(text), f"{key}={text}") for text in texts]
 
 
@@ -131,7 +132,8 @@ def _check_option(key: str, option: str, known: Collection[str]) -> None:
 
 
 def _exists(path: str) -> bool:
-    return Path(path).expanduser().exists()
+    # Path.exists would raise an error on a list of names that is too long for one name.
+    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111
 
 
 def check_hydra_key(key: str) -> None:

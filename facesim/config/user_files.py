@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult, ConfigSource
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 
 from facesim.config.overrides import check_hydra_key
 from facesim.errors import InputError
@@ -21,12 +21,7 @@ class UserFiles(ConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         file = self._file(config_path)
-        text = file.read_text(encoding="utf-8-sig")
-        try:
-            config = OmegaConf.create(_with_decimal_numbers(text))
-        except yaml.MarkedYAMLError as error:
-            line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-            raise InputError(f"{file}{line}: {error.problem}.") from None
+        config, text = read_yaml(file), file.read_text(encoding="utf-8-sig")
         keys = OmegaConf.to_container(config)
         if not isinstance(keys, dict):
             raise InputError(f"{file} must hold keys and their values, not a list.")
@@ -60,6 +55,14 @@ class UserFiles(ConfigSource):
 
     def _file(self, config_path: str) -> Path:
         return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
+
+
+def read_yaml(file: Path) -> DictConfig | ListConfig:
+    try:
+        return OmegaConf.create(_with_decimal_numbers(file.read_text(encoding="utf-8-sig")))
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{file}{line}: {error.problem}.") from None
 
 
 def _with_decimal_numbers(text: str) -> str:

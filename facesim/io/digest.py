@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from facesim.io.files import is_result
+
 _LIBRARIES = ("facesim", "numpy", "numba", "mitsuba", "scikit-robot-pyrender")
 
 
@@ -67,13 +69,13 @@ def files_in(top: Path) -> list[Path]:
     files, seen = [], set()
     for name, folders, names in os.walk(top, followlinks=True):
         folder = Path(name)
-        if folder.resolve() in seen or (folder != top and "plan.json" in names):
+        if folder.resolve() in seen or (folder != top and is_result(folder)):
             folders.clear()
             continue
         seen.add(folder.resolve())
         folders[:] = sorted(own for own in folders if not own.startswith((".", "__")))
         files += [folder / own for own in names if not own.startswith((".", "~$"))]
-    return sorted(file for file in files if file.is_file())
+    return sorted(file for file in files if file.is_file() and not is_result(file))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Finding users' files, and writing ours so that a crash leaves no half of one."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from platformdirs import user_cache_path
 from facesim.errors import InputError
 
 _LFS_POINTER = b"version https://git-lfs"
+_RESULTS = re.compile(r"plan\.json|cube\.nc|exhibits\.npz|report\.html|figures|jobs|compare(_\d+)?")
 
 
 def existing(path: str | None, key: str) -> Path:
@@ -101,6 +103,11 @@ def require_empty(folder: Path) -> None:
     """A folder that does not exist yet will do, as will hidden files such as .DS_Store."""
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise InputError(f"{folder} is not an empty folder: choose another.")
+
+
+def is_result(path: Path) -> bool:
+    """Whether a run wrote this file or folder. Users' own files may lie beside it."""
+    return bool(_RESULTS.fullmatch(path.name)) and (path.parent / "plan.json").exists()
 
 
 def cache_folder() -> Path:

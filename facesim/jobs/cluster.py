@@ -38,7 +38,6 @@ def executor_for(cluster: str, keys: Config, top: Path) -> Any:
     if keys["nodes"] != 1 or keys["tasks_per_node"] != 1:
         raise InputError("A job is one task on one node: raise hydra.launcher.cpus_per_task.")
     folder = keys.pop("submitit_folder").replace("${hydra.sweep.dir}", str(top.absolute()))
-    keys["name"] = keys["name"].replace("${hydra.job.name}", "facesim")
     retries = {f"{cluster}_{key}": keys.pop(key) for key in {"max_num_timeout"} & keys.keys()}
     try:
         executor = submitit.AutoExecutor(folder, cluster, **retries)

@@ -15,6 +15,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.resources import require_memory
 from facesim.config.general import IMAGE_KEYS
 from facesim.config.overrides import Label
+from facesim.config.user_code import TABLES_KEY
 from facesim.cube import store
 from facesim.cube.coordinates import label_views, training_coordinates
 from facesim.cube.record import JobRecord
@@ -93,8 +94,10 @@ def run_job(
 ) -> xr.Dataset:
     """The job's cube, saved under the run's folder if there is one."""
     settings, record, examiner = job.settings, job.record, job.examiner(images)
-    if settings.digests(images) != record.digests:
-        raise InputError("Its code or input files changed after the command began: run it again.")
+    differing = settings.digests(images).items() ^ record.digests.items()
+    if changed := [key for key, _ in differing if not key.endswith(TABLES_KEY)]:
+        raise InputError(f"The code or files of {min(changed)} changed after the command began: "
+                         "run it again.")  # fmt: skip
     require_memory(job.size.memory - images.held_bytes, job.size.advice)
     if advance:  # every face is probed, and all but the distractors are studied first
         steps = 2 * len(images.faces) - settings.task.distractors

@@ -8,7 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from facesim.config.compose import Composed, Composer, Config
+from facesim.config.compose import Composed, Composer, Config, Declared
 from facesim.config.general import MACHINE_KEYS
 from facesim.config.overrides import Label, check_count, key_of, sweep_of, text_of
 from facesim.cube.record import Record, folder_name, spelt
@@ -53,7 +53,11 @@ def plan_of(overrides: Sequence[str], composer: Composer, sweep: bool = True) ->
     everyone = [settings_of(own.config, composer.config_dir) for own in configs]
     if len({settings.general.out for settings in everyone}) > 1:
         raise InputError("out differs between the jobs, but a sweep has one folder.")
-    chosen = [own for own in (shared, *configs) if own.launcher != "auto"] or [shared]
+    chosen: Sequence[Declared] = [own for own in configs if own.launcher != "auto"] or configs
+    if shared.launcher != "auto":
+        chosen = [shared]
+    if len({own.launcher for own in chosen}) > 1:
+        raise InputError("These experiments choose different launchers: add hydra/launcher=….")
     launcher = Launcher(chosen[0].launcher, chosen[0].launcher_keys, everyone[0].general.jobs)
     labels, images = _labels(points, [settings.config for settings in everyone]), LastImages()
 
@@ -73,19 +77,19 @@ def plan_of(overrides: Sequence[str], composer: Composer, sweep: bool = True) ->
     lists_experiments = any(
         key_of(o) == "experiment" and sweep_of(o, composer.groups) for o in overrides
     )
-    experiment = None if lists_experiments else shared.config["choices"].get("experiment")
+    experiment = None if lists_experiments else shared.experiment
     return Plan([jobs[index] for index in sorted(jobs)], experiment, launcher, images)
 
 
 def expanded(
     overrides: Sequence[str], composer: Composer, sweep: bool
-) -> tuple[list[Point], list[Composed], Composed]:
-    """Each job's swept values and its config; and the config without the swept overrides."""
+) -> tuple[list[Point], list[Composed], Declared]:
+    """Each job's swept values and its config; and what the unswept overrides declare."""
     typed = {_slot(override): override for override in overrides}
     lists = [key for key, override in typed.items() if sweep_of(override, composer.groups)]
-    shared = composer(
-        [text for key, text in typed.items() if key not in lists and _is_shared(key, lists)]
-    )
+    # What ~ deletes may be there only once the swept options are chosen.
+    unswept = [text for key, text in typed.items() if key not in lists and key[0] != "~"]
+    shared = composer.declared(unswept)
     if lists and not (sweep or shared.multirun) and ("models" in lists or not shared.params):
         hint = "write models=[…] to run them together, or " if lists[0] == "models" else ""
         raise InputError(f"{typed[lists[0]]} gives several values: {hint}add -m to sweep them.")
@@ -99,13 +103,9 @@ def expanded(
 
 def _slot(override: str) -> str:
     """A later override replaces an earlier one of the same key, unless it appends or deletes."""
-    adds = override.startswith(("~", "+models=")) and "," not in override.partition("[")[0]
-    return override if adds else key_of(override)
-
-
-def _is_shared(key: str, lists: Sequence[str]) -> bool:
-    """Whether an override can be composed before the swept ones have their values."""
-    return not lists or key.startswith("hydra") or key == "experiment"
+    if override.startswith("+models=") and sweep_of(override, {}):
+        return "+models"
+    return override if override.startswith(("~", "+models=")) else key_of(override)
 
 
 def _expand(
@@ -120,10 +120,10 @@ def _expand(
             raise InputError(f"{overrides[key]} gives a value twice.")
     check_count(prod(map(len, axes.values())))
     for chosen in product(*axes.values()):
-        here = point | {key: label for key, (label, _) in zip(axes, chosen, strict=True)}
+        here = point | {key_of(key): label for key, (label, _) in zip(axes, chosen, strict=True)}
         fixed = overrides | {key: text for key, (_, text) in zip(axes, chosen, strict=True)}
-        params = composer.declared(list(fixed.values()))
-        declared = {key_of(key): f"{key}={value}" for key, value in params.items()}
+        params = composer.declared(list(fixed.values())).params
+        declared = {_slot(f"{key}={value}"): f"{key}={value}" for key, value in params.items()}
         if "experiment" in declared:
             if "experiment" not in fixed:
                 raise InputError("Only an experiment's file can sweep experiments.")

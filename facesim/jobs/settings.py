@@ -85,7 +85,8 @@ class Settings:
             poses, lights, heads = self.poses.poses(), self.lights.lights(seed), source.heads(seed)
             views = Views.of(poses, lights, **self.expressions.states(heads.rig))
             images = Rendered.of(heads, views, self.camera, self.renderer, seed, self.capture)
-        return images.cached(self.config["renderer"]) if self.general.cache else images
+        code = {key: own for key, own in self.code.items() if key.startswith("renderer.")}
+        return images.cached(self.config["renderer"] | code) if self.general.cache else images
 
     def _as_asked(self, photographs: Photographed) -> Photographed:
         """Photographs bring their own views, so any that are set must be those."""
@@ -126,7 +127,7 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
         raise InputError(f"{unknown[0]} is not a key or a group. {suggest(unknown[0], known)}")
     if missing := [group for group in GROUPS if group not in config]:
         raise InputError(f"{missing[0]} cannot be left out: choose one of its options.")
-    import_from(config_dir)
+    import_from(config_dir, config)
     general = checked(
         General, {k: config[k] for k in General.__dataclass_fields__ if k in config}, ""
     )
@@ -163,9 +164,7 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
         raise InputError("experiment=validity and shown need photographs: add faces=photos "
                          "faces.path=FOLDER, or faces=yaleb.")  # fmt: skip
     nodes = {group: resolved[group] for group in GROUPS if group in resolved}
-    nodes["faces"] = {
-        "_target_": nodes["faces"]["_target_"]
-    }  # its files are the image set's to say
+    nodes["faces"] = {"_target_": nodes["faces"]["_target_"]}  # the image set digests its files
     nodes |= {f"models.{label}": node for label, node in resolved["models"].items()}
     code = {name: value for key in nodes for name, value in digests_of(nodes[key], key).items()}
     rest: Config = {"config": resolved, "code": code | weights, "source": (config, config_dir)}

@@ -141,3 +141,68 @@ def test_bash_accepts_the_completion_script(capsys):
     assert main(["-sc", "install=bash"]) == 0
     script = f"{capsys.readouterr().out}complete -p facesim"
     assert b"query=bash" in subprocess.check_output(["bash", "-c", script])
+
+
+def jobs_of(lab, *overrides):
+    return [job.config for job in expanded(overrides, Composer(lab.dir), sweep=True)[1]]
+
+
+def test_a_sweep_of_appended_models_keeps_the_others(lab):
+    found = [list(job["models"]) for job in jobs_of(lab, "+models=harmonics,edges")]
+    assert found == [[*SIX, "harmonics"], [*SIX, "edges"]]
+    found = [list(job["models"]) for job in jobs_of(lab, "models=[cone]", "+models=edges,subspace")]
+    assert found == [["cone", "edges"], ["cone", "subspace"]]
+
+
+def test_a_sweep_is_not_judged_without_its_overrides(lab):
+    lab.experiment("mine", "models: {harmonics: {mirror: true}}\nout: ${oc.env:NOT_SET}")
+    found = jobs_of(lab, "experiment=mine", "+models=harmonics", "out=here", "seed=0,1")
+    assert [job["models"]["harmonics"]["mirror"] for job in found] == [True, True]
+
+
+def test_an_experiment_may_set_keys_of_the_models_that_it_sweeps(lab):
+    sweep = "hydra: {sweeper: {params: {models: 'harmonics,cone'}}}"
+    lab.experiment("mine", f"models: {{harmonics: {{mirror: true}}}}\n{sweep}")
+    found = [list(job["models"]) for job in jobs_of(lab, "experiment=mine")]
+    assert found == [["harmonics"], ["cone"]]
+    assert Composer(lab.dir).single(["experiment=mine"])["choices"]["experiment"] == "mine"
+
+
+def test_dropping_one_model_does_not_hide_the_keys_of_another(lab):
+    lab.experiment("mine", "models: {harmonics: {mirror: true}}")
+    with pytest.raises(InputError, match="harmonics is not in models"):
+        config(lab, "experiment=mine", "~models.cone")
+
+
+def test_the_jobs_of_a_sweep_agree_on_the_time(lab):
+    assert len({job["out"] for job in jobs_of(lab, "out=${now:%S-%f}", "seed=0,1")}) == 1
+
+
+def test_a_launchers_keys_are_interpolated_but_for_the_shells_lines(lab, monkeypatch):
+    pytest.importorskip("submitit")
+    monkeypatch.setenv("QUEUE", "long")
+    keys = "{partition: '${oc.env:QUEUE}', cpus_per_task: '${jobs}', setup: ['cd ${HOME}']}"
+    launcher = "defaults: [override /hydra/launcher: submitit_slurm]"
+    lab.experiment("mine", f"{launcher}\nhydra: {{launcher: {keys}}}")
+    found = expanded(["experiment=mine", "jobs=3", "seed=0,1"], Composer(lab.dir), True)[2]
+    names = "partition", "cpus_per_task", "setup", "name", "submitit_folder"
+    assert [found.launcher_keys[name] for name in names] == [
+        "long", 3, ["cd ${HOME}"], "facesim", "${hydra.sweep.dir}/.submitit/%j"
+    ]  # fmt: skip
+
+
+def test_experiments_that_choose_different_launchers_are_refused(lab):
+    for name in "basic", "joblib":
+        lab.experiment(name, f"defaults: [override /hydra/launcher: {name}]")
+    with pytest.raises(InputError, match="different launchers"):
+        plan_of(["experiment=basic,joblib"], Composer(lab.dir))
+
+
+def test_a_base_of_ones_own_is_not_octal_either(lab):
+    lab.write("models/mine.yaml", "mine: {_target_: lab_plugins.Dividing, by: 045}")
+    assert config(lab, "+models.copy={base:mine}")["models"]["copy"]["by"] == 45
+
+
+def test_a_list_of_paths_may_be_longer_than_a_files_name(lab):
+    names = [f"participants_{number:02}" for number in range(20)]
+    assert [job["faces"]["path"] for job in jobs_of(lab, f"faces.path={','.join(names)}")] == names

@@ -2,7 +2,9 @@
 
 import json
 import os
+import pickle
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,12 @@ from PIL import Image
 
 import facesim
 from facesim.cli import main
+from facesim.config.compose import Composer
+from facesim.config.user_code import digests_of
 from facesim.database import writer
+from facesim.io.digest import files_in
+from facesim.jobs.job import run_job
+from facesim.jobs.plan import plan_of
 
 pytestmark = pytest.mark.usefixtures("plain_reports")
 
@@ -174,3 +181,118 @@ def test_a_folder_with_other_files_takes_a_result_beside_them(lab):
     facesim.run(*TINY, "models=[correlation]", "out=lab")
     assert Path("lab/lab_plugins.py").exists()
     assert Path("lab/error.txt").read_text() == "mine"
+
+
+SIGNED = """
+from pathlib import Path
+
+import numpy as np
+from facesim.models.image.correlation import Correlation
+{imports}
+
+HERE = Path(__file__).parent
+
+
+class Mine:
+    def __init__(self, function: str = "relu", out: str = ""):
+        self.gain = {gain}
+
+    def fit(self, training):
+        self.known = Correlation().fit(training)
+        return self
+
+    def score(self, probes):
+        return self.gain * self.known.score(probes)
+"""
+
+
+@pytest.fixture
+def signed(lab):
+    """Writes a model whose scores have this gain, and gives the function that finds its sign."""
+
+    def sign(*more):
+        cube = facesim.run(*TINY, "models=[mine]", *more, config_dir=lab.dir)
+        return -np.sign(float(cube.score.mean()))  # correlation's own scores are negative
+
+    def write(gain, imports=""):
+        lab.write("my_signed.py", SIGNED.format(gain=gain, imports=imports))
+        return sign
+
+    lab.write("models/mine.yaml", "mine: {_target_: my_signed.Mine}")
+    yield write
+    for name in "my_signed", "my_parts", "my_parts.gain":
+        sys.modules.pop(name, None)
+
+
+def test_code_that_a_notebook_imported_before_its_edit_is_not_used(lab, signed):
+    signed(1)
+    sys.path.append(lab.dir)
+    import_module("my_signed")
+    assert signed(-1)() == -1
+
+
+def test_code_that_is_mended_after_a_failure_is_loaded_again(signed):
+    with pytest.raises(facesim.InputError, match="NoneType"):
+        signed(None)()
+    assert signed(-1)() == -1
+
+
+def test_an_edited_helper_in_a_plain_folder_is_loaded_again(lab, signed):
+    sign = signed("gain.GAIN", "from my_parts import gain")
+    for gain in 1, -1:
+        lab.write("my_parts/gain.py", f"GAIN = {gain}")
+        assert sign("out=result") == gain
+
+
+def test_an_edited_table_in_a_subfolder_that_the_code_names_is_noticed(lab, signed):
+    sign = signed('np.loadtxt(HERE / "data" / "gain.csv")')
+    for gain in 1, -1:
+        lab.write("data/gain.csv", str(gain))
+        assert sign("out=result") == gain
+
+
+def test_a_models_words_and_outputs_are_not_taken_for_its_inputs(lab, signed):
+    """A worker builds its own settings, and refuses the job if their digests differ."""
+    signed('np.save(HERE / "last.npy", np.random.rand()) or 1', 'LOG = "seen.csv"')
+    [job] = plan_of([*TINY, "models=[mine]", "models.mine.out=seen.csv"], Composer(lab.dir)).jobs
+    Path("seen.csv").write_text("a line")
+    job = pickle.loads(pickle.dumps(job))
+    assert "score" in run_job(job, job.settings.image_set(), None, 1)
+
+
+def test_weights_beside_an_onnx_file_are_part_of_it(lab):
+    onnx = pytest.importorskip("onnx")
+
+    def digests(weight):
+        weights = onnx.numpy_helper.from_array(np.full(999, weight), "weights")
+        model = onnx.helper.make_model(onnx.helper.make_graph([], "net", [], [], [weights]))
+        Path("net.data").unlink(missing_ok=True)
+        onnx.save(model, "net.onnx", save_as_external_data=True, location="net.data")
+        return digests_of({"_target_": "facesim.Onnx", "path": "net.onnx"}, "models.onnx")
+
+    assert digests(1.0) == digests(1.0) != digests(2.0)
+
+
+def test_the_cache_forgets_a_renderer_whose_helper_is_edited(lab):
+    lab.write("renderer/dim.yaml", "_target_: my_dim.Dim")
+    lab.write(
+        "my_dim.py",
+        "from facesim.renderers.native import Native\nfrom my_level import LEVEL\n"
+        "class Dim:\n    def render(self, *scene):\n        return LEVEL * Native().render(*scene)",
+    )
+    means = []
+    for level in 1, 0.5:
+        lab.write("my_level.py", f"LEVEL = {level}")
+        means.append(float(facesim.render(*TINY[:3], "renderer=dim", config_dir=lab.dir).mean()))
+    assert means[1] == pytest.approx(means[0] / 2)
+
+
+@pytest.mark.parametrize("out", ["set", "set/a", "set/result"])
+def test_a_result_among_the_photographs_neither_hides_nor_adds_anyone(lab, out):
+    for number in range(12):
+        paint(Path("set", "abc"[number % 3], f"{number}.png"), number)
+    settings = ("faces=photos", "faces.path=set", "camera.size=24", "models=[correlation]")
+    first = facesim.run(*settings, f"out={out}")
+    paint(Path(out, "figures/map.png"), 99)
+    xr.testing.assert_identical(facesim.run(*settings).score, first.score)
+    assert len(files_in(Path("set"))) == 12

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from facesim.errors import InputError
 from facesim.faces.left_out import LeftOut
 from facesim.faces.photos.database_format import DESCRIPTION
+from facesim.io.files import is_result
 from facesim.io.pictures import SUFFIXES, is_picture
 from facesim.io.tables import Row
 
@@ -44,11 +45,12 @@ def pictures_in(folder: Path) -> tuple[list[Name], LeftOut]:
     below = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207
     found = (Path(name).as_posix() for name in below)
     names = [Name(name) for name in sorted(found) if not _COMPANION.search(name)]
-    results = {name.parent for name in names if name.name in (DESCRIPTION, "plan.json")}
+    ours = {name.parent for name in names if name.name == DESCRIPTION} - {Name()}
+    ours |= {name for name in names if is_result(folder / name)}
     pictures, left_out = [], defaultdict(list)
     for name in names:
         file = folder / name
-        if results.intersection(name.parents[:-1]) or file.is_dir():
+        if ours.intersection((name, *name.parents)) or file.is_dir():
             continue
         if name.suffix.lower() in _UNREADABLE:
             raise InputError(f"{file} is in a format that cannot be read, and would be left out: "

@@ -49,8 +49,8 @@ class Embedding:
             self._embedder().try_out((self.size or _TRIAL_SIZE,) * 2)
         except InputError as error:
             unsized = error.__cause__ is not None and not self.size
-            hint = "\nIf it takes images of one size only, set the model's size." * unsized
-            raise InputError(f"{error}{hint}") from error.__cause__
+            hint = "\nIf it takes images of one size only, set the model's size."
+            raise InputError(f"{error}{hint if unsized else ''}") from error.__cause__
 
     @property
     def sees_color(self) -> bool:
