@@ -36,8 +36,7 @@ def ours(head, file, rotations, camera=CAMERA):
     return Relighter().render(Native(), head, camera, source.lights(0).lighting, MATTE)
 
 
-def mitsuba_scene(head, radiance, turn, camera=CAMERA):
-    mi, _ = peers.mitsuba("llvm_ad_rgb")
+def mitsuba_scene(mi, head, radiance, turn, camera=CAMERA):
     [(shape, _)] = _shapes(mi, head)
     place = mi.ScalarTransform4f().look_at([0, 0, 1000], [0, 0, 0], [0, 1, 0])
     film = {"type": "hdrfilm", "width": camera.size, "height": camera.size}
@@ -65,10 +64,10 @@ def mitsuba_scene(head, radiance, turn, camera=CAMERA):
     )
 
 
-def traced(scene, samples, seed=0):
-    mi, _ = peers.mitsuba("llvm_ad_rgb")
+def traced(mi, scene, samples, seed=0):
     seeds = range(seed, seed + max(1, samples // _BATCH))
-    return np.mean([mi.render(scene, spp=min(samples, _BATCH), seed=k).numpy() for k in seeds], 0)
+    images = [np.array(mi.render(scene, spp=min(samples, _BATCH), seed=k)) for k in seeds]
+    return np.mean(images, 0)
 
 
 def error(image, truth):
@@ -78,15 +77,16 @@ def error(image, truth):
 
 def compared(head, file):
     """Mitsuba gets the most samples that still leave it worse than us, and no set-up time."""
-    scene = mitsuba_scene(head, read_map(file), 0)
-    halves = [traced(scene, 1024, seed) for seed in (100, 200)]
+    mi, _ = peers.mitsuba("llvm_ad_rgb")
+    scene = mitsuba_scene(mi, head, read_map(file), 0)
+    halves = [traced(mi, scene, 1024, seed) for seed in (100, 200)]
     truth, noise = np.mean(halves, 0), error(*halves) / 2
     own = error(ours(head, file, 1)[0], truth)
-    samples, theirs = 4, error(traced(scene, 4), truth)
-    while samples < 1024 and (better := error(traced(scene, 4 * samples), truth)) > own:
+    samples, theirs = 4, error(traced(mi, scene, 4), truth)
+    while samples < 1024 and (better := error(traced(mi, scene, 4 * samples), truth)) > own:
         samples, theirs = 4 * samples, better
     time = seconds(lambda: ours(head, file, TURNS))
-    their_time = TURNS * seconds(lambda: traced(scene, samples))
+    their_time = TURNS * seconds(lambda: traced(mi, scene, samples))
     return file.stem, noise, own, time, samples, theirs, their_time, their_time / time
 
 

@@ -1,4 +1,5 @@
 import pickle
+import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,15 @@ from shapes import box, joined, plane, sphere
 import facesim
 from facesim.cli import main
 from facesim.errors import InputError
+from facesim.faces.builtin import Builtin
 from facesim.lights.environment import Environment
 from facesim.lights.geometry import unit_vectors
-from facesim.lights.maps import all_angles, read_map
+from facesim.lights.maps import all_angles, map_files, read_map
 from facesim.lights.skies import generated
 from facesim.renderers import dome
 from facesim.renderers.native import Native
+from facesim.renderers.opengl import Pyrender
+from facesim.renderers.pathtracer import Mitsuba
 from facesim.renderers.scene import LUMINANCE, MATTE, Camera, Effects, Lighting
 
 CAMERA = Camera(30, 100, color=True)
@@ -209,3 +213,28 @@ def test_a_database_of_skies_reads_back_with_its_coordinates(tmp_path):
     for name in ("light", "sky", "rotation", "diffuseness", "azimuth", "elevation"):
         np.testing.assert_array_equal(read[name], made[name])
     assert "diffuseness" in (tmp_path / "set/manifest.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("back_end", [Mitsuba, Pyrender])
+def test_the_other_back_ends_agree(back_end):
+    lighting = Environment(skies=("sunny",), lamps=128).lights(0).lighting
+    found, expected = (
+        dome.Relighter().render(each, BLOCK, CAMERA, lighting, MATTE)
+        for each in (back_end(), Native())
+    )
+    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
+
+
+@pytest.mark.slow
+def test_real_maps_light_a_head_as_mitsubas_own_emitter_does(real_data, tmp_path):
+    mi = pytest.importorskip("mitsuba")
+    mi.set_variant("scalar_rgb")
+    from benchmarks import bench_skies as bench
+
+    with tarfile.open(real_data / "skies.tar.xz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    head, camera = Builtin(count=1).heads(0).mesh(0), Camera(20, 132, samples=8, color=True)
+    for file in map_files(tmp_path):
+        truth = bench.traced(mi, bench.mitsuba_scene(mi, head, read_map(file), 70, camera), 1024)
+        assert bench.error(bench.ours(head, file, (70,), camera)[0], truth) < 2
