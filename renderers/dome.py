@@ -95,7 +95,7 @@ class Relighter(threading.local):
         from facesim.renderers.mixing import packed
 
         surface = [value for name, value in vars(mesh).items() if name != "landmarks"]
-        scene = [renderer, effects, dome, *vars(camera).values(), *surface]
+        scene: list[Any] = [renderer, effects, dome, *vars(camera).values(), *surface]
         if not self._scene or not all(map(np.array_equal, scene, self._scene)):
             self._scene, self._kept = scene, []
         step = max(1, _PART_BYTES // _color_bytes(camera))

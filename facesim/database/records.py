@@ -62,8 +62,15 @@ def write_description(
     folder: Path, images: ImageSet, pixels: stored.Pixels, config: Config
 ) -> None:
     lights, made = images.lights, provenance(config)
-    traits = [{name: v[k].item() for name, v in lights.traits.items()} for k in range(len(lights))]
-    each_light = lights.labels, lights.subset.tolist(), lights.own_training.tolist(), traits
+    each_light = [
+        stored.Light(
+            str(label),
+            lights.subset[k].item(),
+            lights.own_training[k].item(),
+            {name: values[k].item() for name, values in lights.traits.items()},
+        )
+        for k, label in enumerate(lights.labels)
+    ]
     description = stored.Description(
         stored.FORMAT_VERSION,
         pixels,
@@ -71,7 +78,7 @@ def write_description(
         list(map(str, images.faces)),
         {name: np.asarray(values).tolist() for name, values in images.attributes.items()},
         list(images.poses.labels),
-        [stored.Light(str(name), *rest) for name, *rest in zip(*each_light, strict=True)],
+        each_light,
         float(lights.step),
         float(lights.last_bin) if np.isfinite(lights.last_bin) else None,
         {
