@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -174,9 +175,15 @@ def test_no_eyeball_cuts_a_lid_and_no_tooth_a_lip():
 
 
 @pytest.mark.slow
+def test_no_such_cut_shows_on_the_kits_heads(ict_with_expressions):
+    source = replace(ict_with_expressions, count=12)
+    assert not check_expressions.faults(source, Listed(("happy", "disgusted")))[..., ::2].any()
+
+
+@pytest.mark.slow
 def test_those_checks_see_parts_that_are_out_of_place():
     rig, (_, head) = builtin_rig(), heads_with(Builtin(count=1), "happy")
     head.vertices[np.unique(head.triangles[rig.jaws]), 2] += 2.5
     head.vertices[rig.template.eyeballs[0], 2] += 4
-    assert check_expressions.crossings(head, rig.jaws, ~rig.jaws & ~rig.lining)
+    assert check_expressions.crossings(head, rig.jaws, ~rig.jaws & ~rig.lining).size
     assert check_expressions.eyeball_outside_lids(head, rig.template.eyeballs)

@@ -14,10 +14,12 @@ from facesim.faces.builtin import Builtin
 from facesim.faces.morphable.ict import Ict
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting, Mesh
+from facesim.renderers.truth import surface_maps
 from facesim.views.expressions import BASIC, Listed
 
 _GLOW = Lighting(np.array([[0.0, 0, 1]]), np.zeros((1, 3)), np.zeros(1, int), ambient=1.0)
 _EYE = Camera(160, 40.0)  # pixels of 0.25 mm
+_MOUTH = Camera(400, 100.0)
 _MARGIN = 2.5  # mm by which an eye's opening may pass its six landmarks
 
 
@@ -41,8 +43,8 @@ def eyeball_outside_lids(head: Mesh, eyeballs: tuple[np.ndarray, ...]) -> int:
     return stray
 
 
-def crossings(head: Mesh, first: np.ndarray, second: np.ndarray) -> int:
-    """How many edges of the triangles in one mask pass through a triangle in the other."""
+def crossings(head: Mesh, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N, 3): where edges of the triangles in one mask pass through a triangle in the other."""
     ends = np.unique(np.sort(head.triangles[first][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0)
     edges, faces = head.vertices[ends], head.vertices[head.triangles[second]]
     pairs = np.array(_overlapping(edges.min(1), edges.max(1), faces.min(1), faces.max(1)), int)
@@ -54,7 +56,18 @@ def crossings(head: Mesh, first: np.ndarray, second: np.ndarray) -> int:
     p, q = np.cross(along, other), np.cross(offset, one)
     with np.errstate(all="ignore"):
         u, v, t = np.sum([offset * p, along * q, other * q], 2) / (one * p).sum(1)
-        return int(((u > 0) & (v > 0) & (u + v < 1) & (t > 0) & (t < 1)).sum())
+        through = (u > 0) & (v > 0) & (u + v < 1) & (t > 0) & (t < 1)
+    return edge[through, 0] + t[through, None] * along[through]
+
+
+def in_sight(head: Mesh, points: np.ndarray) -> int:
+    """How many of these points of the mouth can be seen from the front."""
+    if not len(points):
+        return 0
+    centre = head.landmarks["mouth_inner_top"]
+    depth = surface_maps(head.transformed(np.eye(3), -centre), _MOUTH).depth
+    columns, rows = _MOUTH.project(points - centre).round().astype(int).clip(0, _MOUTH.size - 1).T
+    return int((depth[rows, columns] - (points - centre)[:, 2] < 0.3).sum())
 
 
 @njit
@@ -76,22 +89,24 @@ def _overlapping(low, high, other_low, other_high):
 
 
 def faults(source: Builtin | Ict, listed: Listed, seed: int = 0) -> np.ndarray:
-    """(faces, expressions, 2): stray pixels of eyeball, and edges of the jaws through the skin."""
+    """(faces, expressions, 3): stray pixels of eyeball, the jaws' cuts, and the cuts in sight."""
     heads, rig = replace(source, albedo=1.0).heads(seed), source.rig()
     expressions = listed.states(heads.rig)["expression"]
-    counts = np.zeros((source.count, len(expressions.labels), 2), int)
+    counts = np.zeros((source.count, len(expressions.labels), 3), int)
     for face, index in np.ndindex(counts.shape[:2]):
         head = expressions.applied(heads.mesh(face), face, index)
         through_lids = eyeball_outside_lids(head, rig.template.eyeballs)
-        counts[face, index] = through_lids, crossings(head, rig.jaws, ~rig.jaws & ~rig.lining)
+        cuts = crossings(head, rig.jaws, ~rig.jaws & ~rig.lining)
+        counts[face, index] = through_lids, len(cuts), in_sight(head, cuts)
     return counts
 
 
 def main(count: int = 200, path: str | None = None) -> None:
     source = Ict(count=count, path=path) if path else Builtin(count=count)
     counts = faults(source, Listed(tuple(BASIC)))
-    for name, (lids, lips) in zip(BASIC, (counts > 0).sum(0), strict=True):
-        print(f"{name}: an eyeball cuts a lid on {lids} of {count} heads, the jaws a lip on {lips}")
+    print(f"| Of {count} heads | Eyeball through lid | Jaws through skin | In sight |")
+    for name, found in zip(BASIC, (counts > 0).sum(0), strict=True):
+        print(f"| {name} | {' | '.join(map(str, found))} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Spherical eyeballs for the built-in heads, and lids that close on them."""
+"""Spherical eyeballs for the built-in heads, and lids that stay on any head's eyeballs."""
 
 import numpy as np
 
@@ -49,6 +49,22 @@ def wrap(cage: Array, centre: Array, rings: Array, near: Array) -> None:
     _hold(cage, near, centre, RADIUS + 0.8, np.inf)
     _hold(cage, rings[1], centre, RADIUS - 0.3, RADIUS + 0.1)
     _hold(cage, rings[0], centre, RADIUS - 3, RADIUS - 2)
+
+
+def keep_outside(moved: Array, resting: Array, ball: Array, skin: Array) -> None:
+    """Lifts the `skin` vertices that an expression has pressed into any round eyeball."""
+
+    def heights(vertices: Array, points: Array) -> tuple[Array, Array]:
+        """Of the points above the eyeball, and their directions from its middle."""
+        middle = resting[ball].mean(0)
+        surface, offsets = vertices[ball] - middle, vertices[points] - middle
+        radii, distances = np.linalg.norm(surface, axis=1), np.linalg.norm(offsets, axis=1)
+        beneath = np.einsum("pc,sc->ps", offsets, surface / radii[:, None]).argmax(1)
+        return distances - radii[beneath], offsets / distances[:, None]
+
+    near = skin[np.linalg.norm(moved[skin] - resting[ball].mean(0), axis=1) < 1.5 * RADIUS]
+    (before, _), (after, outward) = heights(resting, near), heights(moved, near)
+    moved[near] += np.maximum(np.minimum(before, _LID) - after, 0)[:, None] * outward
 
 
 @kernel

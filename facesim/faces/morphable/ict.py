@@ -12,6 +12,7 @@ from facesim.faces.albedo.mouth import jaw_colours, with_mouth
 from facesim.faces.base import Location
 from facesim.faces.landmarks import POINTS_68
 from facesim.faces.meshes.wavefront import read_wavefront
+from facesim.faces.morphable.eyeballs import keep_outside
 from facesim.faces.morphable.model import Morphable, Template, combined, compacted
 from facesim.faces.morphable.model_cache import Arrays, parsed_once
 from facesim.faces.morphable.sampled import ModelRig, Sampled
@@ -25,7 +26,9 @@ _MM = 10  # per unit of the files
 _SHOWN = ("M_Face", "M_BackHead", "M_ScleraRight", "M_ScleraLeft")
 _MOUTH = ("M_GumsTongue", "M_Teeth")
 # By the kit's own numbers for its vertices.
-_LINING, _JAWS, _FIRST_TOOTH = range(11248, 13294), range(14062, 21451), 17039
+_FACE, _LINING = range(9409), range(11248, 13294)
+_JAWS, _FIRST_TOOTH = range(14062, 21451), 17039
+_SET_BACK = 2.5  # mm
 _IRISES = ("M_IrisRight", "M_IrisLeft")
 
 
@@ -70,9 +73,10 @@ class _Rig:
     def __init__(self, model: Morphable, kit: Arrays) -> None:
         self._whole, self._units = _morphable(kit), kit["units"]
         self.template = template = self._whole.template
-        inside = np.isin(kit["numbers"], _JAWS)
+        self._inside = inside = np.isin(kit["numbers"], _JAWS)
         self.lining = np.asarray(np.isin(kit["numbers"], _LINING)[template.triangles].all(1))
         self.jaws = inside[template.triangles[:, 0]]
+        self._face = np.flatnonzero(np.isin(kit["numbers"], _FACE))
         self._uv = with_mouth(model.uv_of(template), self.lining, self.jaws)
         self._albedo = np.ones_like(template.vertices, np.float32)
         enamel = kit["numbers"][inside] >= _FIRST_TOOTH
@@ -80,7 +84,12 @@ class _Rig:
 
     def head(self, shape: Array, mix: Mix) -> Mesh:
         units = self._units[[UNITS.index(unit) for unit in mix]]
-        vertices = combined(self._whole.vertices(shape), units, np.array(list(mix.values())))
+        resting = self._whole.vertices(shape)
+        vertices = combined(resting, units, np.array(list(mix.values())))
+        for ball in self.template.eyeballs:
+            keep_outside(vertices, resting, ball, self._face)
+        # The kit's teeth stand so close to the lips that on many heads they would pass through.
+        vertices[self._inside] = vertices[self._inside] * [0.94, 1, 1] - [0, 0, _SET_BACK]
         return replace(self.template.mesh(vertices, 1), albedo=self._albedo, uv=self._uv)
 
 
