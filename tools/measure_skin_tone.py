@@ -18,7 +18,7 @@ SEEDS = 0, 1, 2
 
 @dataclass(frozen=True, kw_only=True)
 class EvenEyes(Builtin):
-    """The control: unreal heads, whose eye whites all have a light face's contrast with the skin."""
+    """The control: unreal heads, whose eyes all have a light face's contrast with the skin."""
 
     def heads(self, seed):
         heads = super().heads(seed)
