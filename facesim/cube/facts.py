@@ -55,17 +55,21 @@ def pooled_dims(cube: xr.Dataset) -> list[str]:
     return [dim for dim in (*seed_dims(cube), "face", *view_coordinates(cube)) if dim in cube.dims]
 
 
-def captures(cube: xr.Dataset) -> list[str]:
-    """The names of the captures of the jobs that the cube still holds; none for photographs."""
+def held_configs(cube: xr.Dataset) -> list[dict[str, Any]]:
+    """As `job_configs`, but without the jobs that a selection has taken from the cube."""
     jobs = json.loads(cube.attrs.get("jobs", "[]")) or [{"config": config_of(cube), "labels": {}}]
-    held = [
+    return [
         job["config"]
         for job in jobs
         if all(
             label in np.ravel(cube.coords.get(dim, label)) for dim, label in job["labels"].items()
         )
     ]
-    return list(dict.fromkeys(capture_name(config) for config in held if "renderer" in config))
+
+
+def captures(cube: xr.Dataset) -> list[str]:
+    """The names of the captures of the jobs that the cube still holds; none for photographs."""
+    return list(dict.fromkeys(capture_name(own) for own in held_configs(cube) if "renderer" in own))
 
 
 def capture_name(config: Mapping[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Whether people and models saw the same heads. Every sampled set calls its faces f000, f001, …"""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -9,7 +8,7 @@ from typing import Any, Self
 
 import xarray as xr
 
-from facesim.cube.facts import config_of
+from facesim.cube.facts import config_of, held_configs
 from facesim.errors import InputError
 from facesim.faces.morphable.sampled import Sampled
 from facesim.faces.photos.database_format import read_description
@@ -58,7 +57,7 @@ class HeadCheck:
     """Refuses trials that showed other heads than a run's, and notes what it cannot check."""
 
     def __init__(self, cube: xr.Dataset) -> None:
-        config = _config_of_job(cube)
+        config = next(iter(held_configs(cube)), config_of(cube))
         self._run, self._has_lists = Recipe.of(config), False
         self.doubt: str | None = None
         if self._run and self._run.source == "Photos":
@@ -95,12 +94,3 @@ class HeadCheck:
                              "people saw those and not other heads of that seed. Add --database, "
                              "the folder that the lists were made from.")  # fmt: skip
         self.doubt = "These lists give only their heads' seed: add --database to check the rest."
-
-
-def _config_of_job(cube: xr.Dataset) -> dict[str, Any]:
-    """In a cube that was selected from a sweep, the config of the job that it came from."""
-    for job in json.loads(cube.attrs.get("jobs", "[]")):
-        labels = {dim: label for dim, label in job["labels"].items() if dim in cube.coords}
-        if all(label in cube[dim].values.ravel().tolist() for dim, label in labels.items()):
-            return dict(job["config"])
-    return config_of(cube)

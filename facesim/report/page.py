@@ -165,7 +165,7 @@ class _Page:
         self, stem: str, place: Place, album: PictureSet, rows: dict[str, list[bytes]]
     ) -> None:
         views = [
-            view["name"].replace("\n", ", ") + "*" * view["trained"]
+            view["name"].replace("\n", ", ") + ("*" if view["trained"] else "")
             for view in album.index["views"]
         ]
         figure = sheet(joined(list(rows.values())), views, list(rows))

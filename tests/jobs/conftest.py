@@ -24,10 +24,12 @@ def note(name, line):
 class Counting:
     """Notes each head that it renders under many lights."""
 
-    def render(self, mesh, camera, lighting):
+    effects = Native.effects
+
+    def render(self, mesh, camera, lighting, effects):
         if len(lighting) > 20:
             note("renders.log", sha256(mesh.vertices.tobytes()).hexdigest())
-        return Native().render(mesh, camera, lighting)
+        return Native().render(mesh, camera, lighting, effects)
 
 
 @dataclass(frozen=True)

@@ -278,12 +278,14 @@ def test_the_cache_forgets_a_renderer_whose_helper_is_edited(lab):
     lab.write(
         "my_dim.py",
         "from facesim.renderers.native import Native\nfrom my_level import LEVEL\n"
-        "class Dim:\n    def render(self, *scene):\n        return LEVEL * Native().render(*scene)",
+        "class Dim:\n    effects = Native.effects\n"
+        "    def render(self, *scene):\n        return LEVEL * Native().render(*scene)",
     )
     means = []
     for level in 1, 0.5:
         lab.write("my_level.py", f"LEVEL = {level}")
-        means.append(float(facesim.render(*TINY[:3], "renderer=dim", config_dir=lab.dir).mean()))
+        images = facesim.render(*TINY[:3], "renderer=dim", "capture=ideal", config_dir=lab.dir)
+        means.append(float(images.mean()))
     assert means[1] == pytest.approx(means[0] / 2)
 
 
