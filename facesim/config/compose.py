@@ -220,8 +220,9 @@ class Composer:
         return self([*fixed, *overrides]).config
 
     def print_info(self, topic: str, overrides: Sequence[str]) -> None:
-        """Hydra's own account of its search path, plug-ins and defaults."""
-        spelt = [for_hydra(override, self.groups) for override in overrides]
+        """Hydra's own account of its search path, plug-ins and defaults, but for swept keys."""
+        fixed = [text for text in overrides if not sweep_of(text, self.groups)]
+        spelt = _with_one_model_list([for_hydra(override, self.groups) for override in fixed])
         root = logging.getLogger()  # which Hydra turns into a printer of debugging messages
         level, handlers = root.level, list(root.handlers)
         try:

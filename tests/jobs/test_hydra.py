@@ -108,7 +108,7 @@ def test_a_config_of_ones_own_may_declare_a_sweep(lab, capsys):
 
 
 def test_info_shows_what_was_chosen(capsys):
-    assert "split/extreme" in printed(capsys, "split=extreme", "--info", "defaults")
+    assert "split/extreme" in printed(capsys, "split=extreme", "seed=0,1", "--info", "defaults")
 
 
 def test_a_callers_own_hydra_is_left_as_it_was(lab):
