@@ -55,6 +55,27 @@ def test_the_heads_of_another_model_are_found(albedo, ict_path):
 
 
 @pytest.mark.slow
+def test_a_neck_seen_upside_down_is_no_face():
+    """Both are symmetric, and a chin passes for a nose."""
+    heads, random = Builtin(count=22).heads(7), np.random.default_rng(7)
+    *_, scan = (scan_of(heads.mesh(k).painted(0.7), FLAWS[k % 4], random) for k in range(22))
+    assert max(eye_errors(*scan)) < 2
+
+
+@pytest.mark.slow
+def test_models_that_need_landmarks_run_on_meshes_that_have_none(tmp_path):
+    heads = Builtin(count=4).heads(0)
+    for k, label in enumerate(heads.labels):
+        write_head(replace(heads.mesh(k), landmarks={}), tmp_path, label)
+    cube = facesim.run(
+        *("faces=meshes", f"faces.path={tmp_path}", "camera.size=48"),
+        *("poses=inter_extra_ortho", "split=inter_extra_ortho", "models=[linear_combination]"),
+        *("lights=list", "lights.directions=[[0,0]]"),
+    )
+    assert cube.correct.where(~cube.trained).mean() > 0.6
+
+
+@pytest.mark.slow
 def test_no_object_is_taken_for_a_face():
     kinds = (Objects(kind=kind, count=1).heads(0) for kind in ("amoeboid", "paperclip"))
     things = [heads.mesh(0) for heads in kinds]

@@ -116,7 +116,9 @@ def _bumps(slopes: Array, size: int) -> tuple[Array, Array]:
     from scipy.ndimage import gaussian_filter, maximum_filter
 
     planes = map(Image.fromarray, slopes)
-    slopes = np.stack([p.resize((size, size), Image.Resampling.BILINEAR) for p in planes])
+    slopes = np.stack(
+        [np.asarray(p.resize((size, size), Image.Resampling.BILINEAR)) for p in planes]
+    )
     bulge = np.gradient(slopes[0], axis=1) - np.gradient(slopes[1], axis=0)
     bulge = gaussian_filter(bulge, 1.0, truncate=2)
     rows, columns = np.nonzero((bulge > _BUMP) & (bulge == maximum_filter(bulge, 3)))
