@@ -56,7 +56,6 @@ def unpaired_difference(
 
 def _members(attribute: xr.DataArray, label: Any) -> xr.DataArray:
     """A label is one value, or for numbers a range that includes its start but not its end."""
-    members: xr.DataArray
     is_number = attribute.dtype.kind in "fiu"
     if is_number and np.shape(label) == (2,):
         members = (attribute >= label[0]) & (attribute < label[1])
@@ -69,4 +68,4 @@ def _members(attribute: xr.DataArray, label: Any) -> xr.DataArray:
         if not is_number:
             hint = suggest(str(label), set(map(str, np.ravel(attribute))) - {""})
         raise InputError(f"No face has {attribute.name} {label}. {hint}")
-    return members
+    return xr.DataArray(members)
