@@ -79,7 +79,8 @@ class Shoot:
 
     def _level(self, image: Array) -> float:
         """The inner face's mean; in colour, of the brightest channel, which clips first."""
-        shown = self._cropped(image[None])[0][replace(self.camera, aperture="oval").mask]
+        oval = replace(self.camera, aperture="oval").mask
+        shown = image[np.pad(oval, (len(image) - len(oval)) // 2)]
         shown = shown.max(-1) if self.camera.color else shown
         lit = shown[shown > _DARKEST]
         return float(lit.mean(dtype=float)) if lit.size else 1.0
@@ -89,25 +90,27 @@ class Shoot:
         camera = self.camera
         if self.optics.size == camera.size:
             return images
-        planes = np.moveaxis(images, -1, 1) if images.ndim == 4 else images[:, None]
-        if self.capture.blur:
-            from facesim.compute.imaging import blurred  # late, as it loads numba
+        from facesim.compute.imaging import blurred  # late, as it loads numba
 
-            planes = blurred(planes, self.capture.blur * camera.size / camera.width)
-        if movements:
-            moved = np.empty((*planes.shape[:2], camera.size, camera.size), np.float32)
-            optics = replace(self.optics, size=camera.size, width=camera.width)
-            for movement, own, out in zip(movements, planes, moved, strict=True):
-                movement.of_image(np.ascontiguousarray(own), optics, out)
-            planes = moved
-        shown = self._cropped(np.moveaxis(planes, 1, -1)) * camera.mask[..., None].astype(
-            np.float32
-        )
-        return np.ascontiguousarray(shown if images.ndim == 4 else shown[..., 0])
+        optics, blur = camera.optics, self.capture.blur * camera.size / camera.width
+        framed = np.empty((len(images), camera.size, camera.size, *images.shape[3:]), np.float32)
+        mask = camera.mask.astype(np.float32)
+        first = (images.shape[1] - camera.size) // 2
+        moved = np.empty((3 if images.ndim == 4 else 1, camera.size, camera.size), np.float32)
+        for index, image in enumerate(images):  # one at a time, which keeps each in the cache
+            planes = _planes(image)
+            planes = blurred(planes, blur) if blur else np.ascontiguousarray(planes)
+            if movements:
+                movements[index].of_image(planes, optics, moved)
+            else:
+                moved = planes[:, first : first + camera.size, first : first + camera.size]
+            np.multiply(moved, mask, out=_planes(framed[index]))
+        return framed
 
-    def _cropped(self, images: Array) -> Array:
-        first = (images.shape[1] - self.camera.size) // 2
-        return images[:, first : first + self.camera.size, first : first + self.camera.size]
+
+def _planes(image: Array) -> Array:
+    """A (C, H, W) view of an (H, W[, 3]) image."""
+    return image.transpose(2, 0, 1) if image.ndim == 3 else image[None]
 
 
 def joined(parts: list[Array]) -> Array:

@@ -79,7 +79,7 @@ class Movement:
 
         pitch = camera.width / camera.size
         across = _pixel_bumps(camera.size, camera.width)
-        warp = across[::-1] @ (self.bumps / np.float32(pitch)) @ across.T
+        warp = np.ascontiguousarray(across[::-1]) @ (self.bumps / np.float32(pitch) @ across.T)
         resample(planes, 1 / self.gain, self.shift / pitch, warp, out)
 
 

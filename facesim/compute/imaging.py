@@ -6,16 +6,22 @@ from typing import Literal
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, Scalar, kernel
+from facesim.compute.jit import F, Scalar, U, kernel
 
 Interpolation = Literal["linear", "cubic"]
 
 
 def blurred(images: Array, deviation: float) -> Array:
     """A Gaussian of this SD in pixels, cut at 4 SD. The image is mirrored beyond its edge."""
+    taps = _gaussian(float(deviation))
+    return filtered(images, taps, taps, mirrored=True)
+
+
+@lru_cache(maxsize=64)
+def _gaussian(deviation: float) -> Array:
     reach = round(8 * deviation + 1) // 2
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
-    return filtered(images, taps / taps.sum(), taps / taps.sum(), mirrored=True)
+    return np.asarray(taps / taps.sum())
 
 
 def sobel(images: Array) -> tuple[Array, Array]:
@@ -52,21 +58,20 @@ def _filter(
     line = padded[reach : reach + width]
     for index in range(len(images)):
         for y in range(images.shape[1]):
-            line[:] = 0
+            for x in range(U(width)):
+                padded[U(reach) + x] = 0
             for k in range(len(down)):
                 if rows[y + k] >= 0:
-                    _add(line, down[k], images[index, rows[y + k]])
+                    source, weight = U(rows[y + k]), down[k]
+                    for x in range(U(width)):
+                        padded[U(reach) + x] += weight * images[index, source, x]
             for k in range(reach):
                 for edge in (k, len(padded) - 1 - k):
                     padded[edge] = line[columns[edge]] if columns[edge] >= 0 else F(0)
             for k in range(len(across)):
-                _add(result[index, y], across[k], padded[k : k + width])
-
-
-@kernel
-def _add(total: Array, weight: Scalar, values: Array) -> None:
-    for x in range(len(total)):
-        total[x] += weight * values[x]
+                weight = across[k]
+                for x in range(U(width)):
+                    result[index, y, x] += weight * padded[U(k) + x]
 
 
 def resized(images: Array, shape: tuple[int, int], enlarging: Interpolation = "linear") -> Array:

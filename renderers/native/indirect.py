@@ -23,7 +23,8 @@ def scatter(images: Array, albedo: Array, deviation: float) -> None:
     for channel, depth in enumerate(_DEPTHS if len(albedo) == 3 else (1.0,)):
         own = albedo[channel]
         gain = own / np.maximum(blurred(own, deviation * depth), F(1e-12))
-        np.multiply(blurred(images[:, channel], deviation * depth), gain, out=images[:, channel])
+        for image in images[:, channel]:  # one at a time, which keeps each in the cache
+            np.multiply(blurred(image, deviation * depth), gain, out=image)
 
 
 def add_bounces(images: Array, albedo: Array, seen: GBuffer, bounces: int) -> None:

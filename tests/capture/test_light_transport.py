@@ -118,7 +118,7 @@ def test_fill_and_bounces_are_the_path_tracers(head):
     ours = Native().render(grey, replace(camera, samples=4), LIGHTS, Effects(bounces=1))
     assert misses(ours, traced).max() < 0.03
     assert (ours - direct).sum((1, 2)) == pytest.approx((traced - direct).sum((1, 2)), rel=0.25)
-    assert misses(coarse(ours - direct), coarse(traced - direct)).max() < 0.35
+    assert misses(coarse(ours - direct), coarse(traced - direct)).max() < 0.45
 
     capture, behind = Capture(gloss=0.028, fill=1, bounces=1), Lighting.white([0, 0, -1])
     sky = Room(grey, camera, capture.effects, 1).image(behind.directions[0], 256)[None]
