@@ -94,6 +94,11 @@ def test_without_the_extra_one_line_says_what_to_install(monkeypatch, capsys, tm
         ({"config.json": "{"}, "config.json cannot be read"),
         ({"config.json": "{}"}, "neither a timm nor a transformers"),
         ({"config.json": '{"model_type": "vit"}', "pytorch_model.bin": ""}, "unpickle=true"),
+        (
+            {"config.json": '{"architecture": "resnet18"}', "pytorch_model.bin": ""}
+            | {"model-best.safetensors": ""},
+            "unpickle=true",
+        ),
         ({"config.json": '{"vision_config": {"_attn_implementation": "a/b"}}'}, "never runs"),
     ],
 )

@@ -39,7 +39,9 @@ class Weights:
         if revision and _is_folder(name):
             raise InputError(f"{name} is a folder, so it has no revision.")
         folder = _folder(name, revision, _SAFE)
-        library, pickled = _library(name, folder), not _files(folder, _SAFE)
+        library = _library(name, folder)
+        # timm reads no shards, and takes a pickle before a safetensors file of any other name.
+        pickled = not _files(folder, _SAFE[:1] if library == "timm" else _SAFE)
         if pickled and not unpickle:
             raise InputError(f"{name} has no model.safetensors. If it has pytorch_model.bin, "
                              "a pickle, and you trust its makers, set unpickle=true.")  # fmt: skip
