@@ -1,7 +1,7 @@
 """From a posed head to the light that reaches the sensor: room, exposure, lens and movement."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil, hypot
 
@@ -79,7 +79,7 @@ class Shoot:
 
     def _level(self, image: Array) -> float:
         """The inner face's mean; in colour, of the brightest channel, which clips first."""
-        oval = replace(self.camera, aperture="oval").mask
+        oval = self.camera.inner_face
         shown = image[np.pad(oval, (len(image) - len(oval)) // 2)]
         shown = shown.max(-1) if self.camera.color else shown
         lit = shown[shown > _DARKEST]

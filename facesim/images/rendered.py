@@ -195,7 +195,7 @@ class Rendered(ImageSet):
             return own
         # A rig fires neighbouring lights in quick succession, so a head moves more between subsets.
         subsets = list(map(str, self.views.column("subset", views)))
-        sitting = [label for dim, label in self.views.labels(views[0]).items() if dim != "light"]
+        sitting = self.views.identity(views[0])[:-1]  # all but the light
         randoms = {
             k: stream(self.seed, "drift", self.faces[face], *sitting, k) for k in set(subsets)
         }
@@ -213,14 +213,14 @@ class Rendered(ImageSet):
             if camera.size > self.camera.size:
                 shown = self._shoot.framed(shown.repeat(len(own), 0), self._movements(face, own))
                 shown = np.round(np.minimum(shown, 1) * _LEVELS) / _LEVELS
-            shown = self._windowed(shown, own[0])
+            shown = self._windowed(shown, own[0]) * self.camera.turned(self.mask)
             found += list(np.broadcast_to(shown, (len(own), *shown.shape[1:])))
         return found
 
     def noiseless(self, face: int, views: Array) -> Array:
         images = self._in_aperture(face, views)
         if self.mask is not self.camera.mask:
-            images[:, ~self.mask] = 0
+            images[:, ~self.camera.turned(self.mask)] = 0
         return images
 
     def _in_aperture(self, face: int, views: Array) -> Array:

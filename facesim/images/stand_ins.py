@@ -21,6 +21,11 @@ def stand_ins(
     lights, poses = photographs.lights, photographs.poses
     if "expression" in photographs.views.varied:
         raise InputError("Renders cannot copy photographed expressions: keep one in the table.")
+    if lights.diffuse.any():
+        raise InputError(
+            f"Renders copy single lamps, and {lights.labels[int(lights.diffuse.argmax())]} is "
+            "natural light."
+        )
     if (unknown := np.isnan(lights.angles).any(1)).any():
         raise InputError(
             f"Renders need each light's azimuth and elevation, and "

@@ -100,6 +100,11 @@ class CameraSettings:
         """(size, size) bool: the pixels that the aperture shows."""
         if self.aperture == "none":
             return np.ones((self.size, self.size), bool)
+        return self.inner_face
+
+    @property
+    def inner_face(self) -> Array:
+        """(size, size) bool: the pixels within the oval, whatever the aperture."""
         return self._oval(0)
 
     @property
