@@ -46,3 +46,12 @@ def test_stand_ins_fill_the_photographs_mask_and_are_matched_within_it(inverted)
 def test_stand_ins_do_not_take_a_sky_for_a_lamp():
     with pytest.raises(InputError, match=r"window_turn\+000 is natural light"):
         standing_in_for(image_set("lights=environment", "lights.skies=[window]"))
+
+
+def test_only_posture_relief_and_drift_tell_identical_heads_apart():
+    same = *LIGHTS, "faces.count=2", "faces.distinctiveness=0", "capture=photographic"
+    by_image = [f"capture.{key}=0" for key in ("sway", "warp", "shot_noise", "read_noise")]
+    by_face = [f"capture.{key}=0" for key in ("posture", "relief", "drift")]
+    for left_on in (None, *by_face):
+        images = image_set(*same, *by_image, *(key for key in by_face if key != left_on))
+        assert np.array_equal(images.images(0), images.images(1)) == (left_on is None)
