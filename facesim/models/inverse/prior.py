@@ -86,9 +86,10 @@ class Prior:
 
 
 def learnt_once(name: str, source: str, learn: Callable[[], Arrays]) -> Arrays:
-    """`learn()`, kept on disk until the built-in heads, this file or the file `source` change."""
+    """`learn()`, kept on disk until the heads, their rendering, this file or `source` change."""
     code = [file_digest(Path(file)) for file in (__file__, source)]
-    return parsed_once(f"{name}-{digest(package_digest('facesim.faces'), code)}", [], learn)
+    packages = package_digest("facesim.faces", "facesim.renderers", "facesim.compute")
+    return parsed_once(f"{name}-{digest(packages, code)}", [], learn)
 
 
 @cache
