@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from facesim.compute.arrays import Array
+from facesim.errors import InputError
 from facesim.faces.base import Photographs
 from facesim.faces.photos.framing import Placement
 from facesim.images.base import ImageSet
@@ -18,6 +19,7 @@ from facesim.jobs.settings import Settings
 from facesim.lights.base import lights_at
 from facesim.tasks.examiner import Examiner
 from facesim.tasks.matcher import Matcher
+from facesim.views.camera import CameraSettings
 from facesim.views.poses import Poses
 
 _REMEMBERED = 256  # pictures whose features are kept
@@ -31,6 +33,7 @@ def similarities(
 
     Models learn from the settings' last `task.distractors` faces, and never from the pictures.
     """
+    _require_each_picture_alone(settings.camera)
     others = settings.image_set()
     everything = np.ones((len(settings.models), len(others.views)), bool)
     examiner = Examiner(others, settings.normalizer, settings.models, everything)
@@ -48,6 +51,16 @@ def similarities(
             found.loc[seconds.index] = alike[0, 0].T.astype(float)
     failures = dict(matcher.trained.failures)
     return found.drop(columns=list(failures)), failures
+
+
+def _require_each_picture_alone(camera: CameraSettings) -> None:
+    """Refuses what would tie a picture to the others, or would seem to alter it and not do so."""
+    if camera.match:
+        raise InputError("camera.match would make a pair depend on the table's other pictures. "
+                         "Use camera.luminance and camera.contrast.")  # fmt: skip
+    for key in ("jitter", "cutout", "depth"):
+        if getattr(camera, key) != getattr(CameraSettings, key):
+            raise InputError(f"camera.{key} needs a 3D head, so it cannot change these pictures.")
 
 
 def _pictures(files: Mapping[str, Path], like: ImageSet, inverted: bool) -> ImageSet:
