@@ -76,18 +76,23 @@ def error(image, truth):
 
 
 def compared(head, file):
-    """Mitsuba gets the most samples that still leave it worse than us, and no set-up time."""
+    """Mitsuba's time is one image's × the turns, with no set-up, at the samples that match us.
+
+    Its best sampler takes only powers of 4, so that number is interpolated between two of them.
+    """
     mi, _ = peers.mitsuba("llvm_ad_rgb")
     scene = mitsuba_scene(mi, head, read_map(file), 0)
     halves = [traced(mi, scene, 1024, seed) for seed in (100, 200)]
     truth, noise = np.mean(halves, 0), error(*halves) / 2
     own = error(ours(head, file, 1)[0], truth)
-    samples, theirs = 4, error(traced(mi, scene, 4), truth)
-    while samples < 1024 and (better := error(traced(mi, scene, 4 * samples), truth)) > own:
-        samples, theirs = 4 * samples, better
+    errors = {4: error(traced(mi, scene, 4), truth)}
+    while errors[most := max(errors)] > own and most < 1024:
+        errors[4 * most] = error(traced(mi, scene, 4 * most), truth)
+    counts, found = np.log(list(errors.items())[::-1]).T
+    samples = float(np.exp(np.interp(np.log(own), found, counts)))
     time = seconds(lambda: ours(head, file, TURNS))
-    their_time = TURNS * seconds(lambda: traced(mi, scene, samples))
-    return file.stem, noise, own, time, samples, theirs, their_time, their_time / time
+    their_time = TURNS * seconds(lambda: traced(mi, scene, most)) * samples / most
+    return file.stem, noise, own, time, samples, their_time, their_time / time
 
 
 def main():
@@ -97,7 +102,7 @@ def main():
             Path(folder, f"{name}.hdr").write_bytes(rgbe_encode(generated(name)))
         files = map_files(Path(sys.argv[1] if sys.argv[1:] else folder))
         header = "Map", "Reference's noise (%)", "Our error (%)", "Our time (s)"
-        header += "Mitsuba's samples", "Its error (%)", "Its time (s)", "×"
+        header += "Mitsuba's samples for that error", "Its time (s)", "×"
         title = f"One head under {TURNS} turns of a map, 128², in colour"
         table(title, header, (compared(head, file) for file in files))
 
