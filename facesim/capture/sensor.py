@@ -36,7 +36,7 @@ class Sensor:
             image = image + self.noise * random.standard_normal(image.shape, np.float32)
         if self.bits:
             levels = 2**self.bits - 1
-            image = np.round(np.clip(image, 0, 1) * levels) / levels
+            image = np.rint(image.clip(0, 1) * levels) / levels
         return image
 
 

@@ -78,8 +78,8 @@ class Movement:
         from facesim.capture.resampling import resample  # late, as it loads numba
 
         pitch = camera.width / camera.size
-        across = _pixel_bumps(camera.size, camera.width)
-        warp = np.ascontiguousarray(across[::-1]) @ (self.bumps / np.float32(pitch) @ across.T)
+        down, across = _pixel_bumps(camera.size, camera.width)
+        warp = down @ (self.bumps / np.float32(pitch) @ across)
         resample(planes, 1 / self.gain, self.shift / pitch, warp, out)
 
 
@@ -89,6 +89,8 @@ def _bump(places: Array) -> Array:
 
 
 @lru_cache(maxsize=8)
-def _pixel_bumps(size: int, width: float) -> Array:
+def _pixel_bumps(size: int, width: float) -> tuple[Array, Array]:
+    """The knots' weights on the rows (size, K) and on the columns (K, size)."""
     weights = _bump((np.arange(size) - (size - 1) / 2) * width / size)
-    return np.where(weights > 1e-6, weights, 0).astype(np.float32)  # tiny floats are slow
+    weights = np.where(weights > 1e-6, weights, 0).astype(np.float32)  # tiny floats are slow
+    return weights[::-1].copy(), weights.T.copy()

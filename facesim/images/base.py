@@ -141,7 +141,8 @@ class ImageSet(ABC):
             return images
         mask = camera.turned(self.mask[..., None] if camera.color else self.mask)
         shown = self.coverages(face, views) if camera.retouches else []
-        sensed = np.full(images.shape, np.nan, np.float32)
+        sensed, mask = np.empty(images.shape, np.float32), mask.astype(np.float32)
+        sensed[~self.present[face, views]] = np.nan
         for k in np.flatnonzero(self.present[face, views]):
             image = camera.retouch(images[k], shown[k]) if shown else images[k]
             if camera.match:
@@ -149,7 +150,7 @@ class ImageSet(ABC):
                     target = self._averages.of(int(views[k]))
                 image = equated(image, shown[k], camera.match, target, camera.luminance)
             image = sensor.record(image, self.random("noise", face, int(views[k])))
-            sensed[k] = camera.turned(image * mask)
+            np.multiply(image, mask, out=camera.turned(sensed[k]))
         return sensed
 
     @cached_property
