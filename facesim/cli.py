@@ -14,6 +14,7 @@ COMMANDS = {
     "trials": "write trial lists, or a whole experiment, for a stimulus database",
     "pairs": "run the models on a table of image pairs, beside any responses",
     "compare": "put human trials beside a run's models",
+    "power": "find how many participants a design needs, by simulation",
     "report": "write a run's report again, rendering nothing",
     "calibrate": "fit a capture to photographs with known lights",
     "heads": "export the heads as mesh files",

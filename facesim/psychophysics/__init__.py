@@ -3,6 +3,7 @@
 from facesim.psychophysics.comparison import Comparison, compare
 from facesim.psychophysics.exports import Layout
 from facesim.psychophysics.pairing import Pairing, pairs
+from facesim.psychophysics.planning import Power, power
 from facesim.psychophysics.simulated import simulate
 
-__all__ = ["Comparison", "Layout", "Pairing", "compare", "pairs", "simulate"]
+__all__ = ["Comparison", "Layout", "Pairing", "Power", "compare", "pairs", "power", "simulate"]

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from facesim.analysis.trials import MEASURES
+from facesim.compute.arrays import Array
 from facesim.psychophysics import statistics
 from facesim.seeds import stream
 
@@ -70,7 +71,12 @@ class Estimate:
     """A mean over participants, with samples whose scatter gives its standard error."""
 
     mean: float
-    samples: pd.Series  # each participant's value, or the jackknife's pseudo-values
+    samples: Array  # each participant's value or NaN, or else the jackknife's pseudo-values
+
+    @classmethod
+    def over_participants(cls, values: Array) -> Self:
+        known = values[~np.isnan(values)]
+        return cls(known.mean() if len(known) else np.nan, values)
 
     @classmethod
     def of(cls, statistic: Statistic, rows: pd.DataFrame) -> Self:
@@ -78,9 +84,9 @@ class Estimate:
         values = statistic(rows, [rows["participant"]])
         mean = values.mean()
         if rows["participant"].nunique() >= FEWEST_PARTICIPANTS:
-            return cls(mean, values)
+            return cls.over_participants(values.to_numpy())
         if (rows["right"] == 0).sum() < _FEWEST_ERRORS:
-            return cls(mean, pd.Series(dtype=float))
+            return cls(mean, np.full(_PARTS, np.nan))
         # Dealt out by answer, so that every part has its share of the errors.
         shuffled = rows.iloc[stream(0, "jackknife").permutation(len(rows))]
         dealt = shuffled.sort_values(["right", "participant", "kind"], kind="stable")
@@ -88,13 +94,15 @@ class Estimate:
         rest = [dealt[part != left_out].assign(part=left_out) for left_out in range(_PARTS)]
         every = pd.concat(rest, ignore_index=True)
         again = statistic(every, [every["part"], every["participant"]]).groupby(level=0).mean()
-        return cls(mean, mean + (_PARTS - 1) * (again.mean() - again))
+        return cls(mean, mean + (_PARTS - 1) * (again.mean() - again.to_numpy()))
 
     def reach(self, alpha: float = ALPHA) -> float:
         """Half the width of the t interval; NaN with fewer than two samples."""
         from scipy.special import stdtrit
 
-        return float(stdtrit(self.samples.count() - 1, 1 - alpha / 2) * self.samples.sem())
+        if (count := len(known := self.samples[~np.isnan(self.samples)])) < 2:
+            return np.nan
+        return float(stdtrit(count - 1, 1 - alpha / 2) * known.std(ddof=1) / np.sqrt(count))
 
     def columns(self, name: str, lowest: float, highest: float) -> dict[str, float]:
         """The mean and its 95% interval, whose ends stay within the statistic's range."""
@@ -103,8 +111,8 @@ class Estimate:
 
     def exceeds(self, other: "Estimate") -> bool:
         """By a paired t test."""
-        lead = self.samples - other.samples
-        return bool(lead.mean() > Estimate(lead.mean(), lead).reach() + statistics.FLAT)
+        lead = Estimate.over_participants(self.samples - other.samples)
+        return bool(lead.mean > lead.reach() + statistics.FLAT)
 
 
 def best_model(aucs: dict[str, Estimate]) -> tuple[str | None, str]:

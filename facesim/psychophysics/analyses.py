@@ -60,14 +60,13 @@ def anova(matched: Matched, factor: str, measure: str) -> Rows:
     """The factor's effect on people at untrained views, over those who have every level."""
     tests = matched.where(~matched.trials["trained"])
     scores = tests.scores(tests.trials["correct"], factor, measure)
-    scores = scores.dropna(axis=1, how="all").dropna()
-    if min(scores.shape) < 2:
+    levels, whole = scores.dropna(axis=1, how="all").columns, statistics.complete(scores.to_numpy())
+    if min(whole.shape) < 2:
         return
-    shared = {"participants": len(scores)}
-    yield {"test": "main effect", **shared, **statistics.repeated_measures(scores.to_numpy())}
-    if pd.api.types.is_numeric_dtype(scores.columns):
-        trend = statistics.linear_trend(scores.to_numpy(), scores.columns.to_numpy(float))
-        yield {"test": "linear trend", **shared, **trend}
+    yield {"test": "main effect", "participants": len(whole), **statistics.repeated_measures(whole)}
+    if pd.api.types.is_numeric_dtype(levels):
+        trend = statistics.linear_trend(whole, levels.to_numpy(float))
+        yield {"test": "linear trend", "participants": len(whole), **trend}
 
 
 def consistency(matched: Matched, people: str) -> tuple[pd.DataFrame, dict[str, Estimate]]:

@@ -87,6 +87,12 @@ class Matched:
             self.trials[chosen], self.models[chosen], self.margins[chosen], self.stimulus
         )
 
+    def taken(self, rows: Array) -> "Matched":
+        """These rows, by their places, each as often as it is named."""
+        tables = self.trials, self.models, self.margins
+        trials, models, margins = (table.iloc[rows].reset_index(drop=True) for table in tables)
+        return Matched(trials, models, margins, self.stimulus)
+
     @property
     def kind(self) -> pd.Series:
         """Whether each trial's right answer is yes. All naming trials are of one kind."""

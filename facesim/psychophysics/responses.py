@@ -56,7 +56,7 @@ class Reader:
         """
         tables: list[pd.DataFrame] = []
         for sheet in _once_each(s for source in sources for s in self.layout.sheets(source)):
-            table = self._trials_of(sheet)
+            table = self.trials_of(sheet)
             if any(table.drop(columns="place").equals(t.drop(columns="place")) for t in tables):
                 raise InputError(f"{sheet.name} repeats the trials of another table given.")
             tables.append(table)
@@ -67,7 +67,8 @@ class Reader:
         _refuse_second_sessions(trials)
         return trials
 
-    def _trials_of(self, sheet: Sheet) -> pd.DataFrame:
+    def trials_of(self, sheet: Sheet) -> pd.DataFrame:
+        """As `trials`, for one sheet."""
         rows, columns, stimuli = sheet.rows, sheet.rows[0].cells, self._stimuli
         has_files = {"file", "file_2"} & columns.keys()
         self.heads.check(rows, stimuli.database_of(sheet.path) if has_files else self.database)

@@ -46,6 +46,12 @@ def repeated_measures(scores: Array) -> dict[str, float]:
     }
 
 
+def complete(scores: Array) -> Array:
+    """The levels that anyone has, and the participants who have them all."""
+    scores = scores[:, ~np.isnan(scores).all(0)]
+    return np.asarray(scores[~np.isnan(scores).any(1)])
+
+
 def linear_trend(scores: Array, levels: Array) -> dict[str, float]:
     """The linear contrast, on its own error term: whether participants' slopes differ from 0."""
     from scipy.stats import ttest_1samp
@@ -98,7 +104,7 @@ def doubt(scores: Array, ceiling: float) -> str:
     """
     if scores.shape[1] < FEWEST_LEVELS:
         return f"fewer than {FEWEST_LEVELS} levels"
-    whole = scores[~np.isnan(scores).any(1)]
+    whole = complete(scores)
     flat = len(whole) > 1 and repeated_measures(whole).get("p", 0) > 0.05
     return "people show no reliable pattern" if flat or ceiling < LOWEST_CEILING else ""
 

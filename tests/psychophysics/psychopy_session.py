@@ -1,50 +1,76 @@
-"""Runs a participant's lists through PsychoPy's own loops, with a simulated observer at the keys.
+"""Compiles a built experiment as Builder does, and takes it with real key presses in a real window.
 
-python psychopy_session.py LISTS OUTPUT, in the database's folder and with PsychoPy importable.
-The observer errs on every test trial at azimuth 60, and gives no response to every 50th.
+python psychopy_session.py KEYS.json [SCREENSHOTS], in the experiment's folder and under Xvfb.
+KEYS has the key for each row; "escape" leaves. The script that PsychoPy writes is not edited.
 """
 
+import json
+import runpy
+import subprocess
 import sys
-from itertools import count
+import threading
+import time
 from pathlib import Path
 
-from psychopy.data import ExperimentHandler, TrialHandler2, importConditions
+from PIL import ImageGrab
+from psychopy import visual
+from psychopy.constants import FINISHED, STARTED
+from psychopy.hardware.keyboard import KeyboardDevice
+from psychopy.scripts.psyexpCompile import compileScript
 
-lists, output = Path(sys.argv[1]), sys.argv[2]
-details = {"participant": f"simulated_{lists.name}", "session": "001", "simulated": "by rule"}
-experiment = ExperimentHandler(extraInfo=details, savePickle=False, saveWideText=False)
-counter = count(1)
-
-
-def loop(name, file):
-    handler = TrialHandler2(importConditions(str(file)), 1, "sequential", name=name)
-    experiment.addLoop(handler)
-    return handler
+keys, screens = json.loads(Path(sys.argv[1]).read_text()), sys.argv[2:]
+READ = "instruction_key", "sheet_key", "rest_key"
+SEEN = "cross", "first_image", "first_mask", "face_image", "face_mask", "verdict_words", "end_words"
+pressed, looked, flip = {}, set(), visual.Window.flip
 
 
-def show(name, file):
-    for trial in (trials := loop(name, file)):
-        assert all(Path(trial[key]).is_file() for key in ("file", "mask_file") if key in trial)
-        assert trial["stimulus_s"] > 0
-        if "correct_key" in trial:
-            key = str(trial["correct_key"])
-            if trial["azimuth"] == 60:
-                key = {"m": "v", "v": "m", "1": "2"}.get(key, "1")
-            silent = name == "test" and next(counter) % 50 == 0
-            trials.addData(f"{name}_keys.keys", None if silent else key)
-            if not silent:
-                trials.addData(f"{name}_keys.rt", 0.6)
-        experiment.nextEntry()
+def look(name):
+    if screens and name not in looked:
+        looked.add(name)
+        ImageGrab.grab().save(f"{screens[0]}_{name}.png")
 
 
-experiment.addData("instructions.keys", "space")
-experiment.nextEntry()
-if (lists / "blocks.csv").exists():
-    for block in loop("blocks", lists / "blocks.csv"):
-        show("study", block["study_list"])
-        show("test", block["test_list"])
-        experiment.nextEntry()
-else:
-    show("training", lists / "training.csv")
-    show("test", lists / "test.csv")
-experiment.saveAsWideText(output, delim=",")
+def accept_the_dialog():
+    find = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "faces"]
+    window = subprocess.check_output(find, text=True).split()[0]
+    time.sleep(2)
+    look("dialog")
+    subprocess.run(["xdotool", "windowfocus", "--sync", window, "key", "Return"], check=True)
+
+
+def press(window, key, when):
+    """Again every two seconds, should the key have come too early."""
+    if time.time() - pressed.get(when, 0) > 2:
+        pressed[when], focus = time.time(), str(window.winHandle._window)
+        subprocess.run(["xdotool", "windowfocus", focus, "key", key.replace("esc", "Esc")], check=True)
+
+
+def flip_and_watch(window, *arguments, **options):
+    result = flip(window, *arguments, **options)
+    frame = sys._getframe(1)
+    own, row = frame.f_locals, frame.f_globals.get("trial_number")
+    if not row or "end_words" not in own:
+        return result
+    for name in SEEN:
+        if own[name].status == STARTED and min(own[name].size if "_ma" in name or "_im" in name else [1]):
+            look(name)
+    for name in READ:
+        if (
+            own[name].status == STARTED
+            and own[name] in own.get("thisExp").currentRoutine.components
+        ):
+            look(f"{name}{frame.f_globals['message']}")
+            press(window, "space", (name, row))
+    in_trial = own["thisExp"].currentRoutine is own.get("trial")
+    is_seen = own["face_image"].status == FINISHED or frame.f_globals["side_by_side"]
+    if in_trial and own["answer"].status == STARTED and is_seen and keys[row - 1]:
+        press(window, keys[row - 1], row)
+    return result
+
+
+visual.Window.flip = flip_and_watch
+KeyboardDevice._backend = "event"  # Psychtoolbox does not hear xdotool's keys, and the window does
+compileScript("experiment.psyexp", outfile="experiment.py")
+threading.Thread(target=accept_the_dialog, daemon=True).start()
+sys.argv = ["experiment.py"]
+runpy.run_path(str(Path("experiment.py").resolve()), run_name="__main__")

@@ -59,7 +59,7 @@ def test_two_peoples_kappa_is_that_of_one_with_the_other_as_model():
 
 
 def test_the_interval_is_students_and_stays_in_range():
-    values = pd.Series([0.99, 1, 1, 0.8, 1])
+    values = np.array([0.99, 1, 1, 0.8, 1])
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     found = Estimate(values.mean(), values).columns("auc", 0, 1)
     assert high > 1
@@ -70,12 +70,12 @@ def test_one_participants_error_is_hanley_and_mcneils():
     rows = observers(3, 1, 900).assign(kind=False, margin=np.random.default_rng(0).random(900))
     right = rows.right.sum()
     expected = np.sqrt(901 / (12 * right * (900 - right)))
-    assert Estimate.of(margin_auc, rows).samples.sem() == pytest.approx(expected, rel=0.35)
+    assert stats.sem(Estimate.of(margin_auc, rows).samples) == pytest.approx(expected, rel=0.35)
 
 
 def test_the_best_model_must_beat_chance_and_the_runner_up():
     def estimate(mean, pattern):
-        return Estimate(mean, mean + 0.02 * pd.Series(pattern))
+        return Estimate(mean, mean + 0.02 * np.array(pattern))
 
     up, down = [1, -1] * 4, [-1, 1] * 4
     assert best_model({"a": estimate(0.6, up), "b": estimate(0.7, down)})[0] == "b"

@@ -1,8 +1,5 @@
 import errno
-import os
 import shutil
-import subprocess
-import sys
 from base64 import b64encode
 from collections import Counter
 from itertools import count, pairwise
@@ -230,21 +227,3 @@ def test_a_full_disk_leaves_no_part_of_the_lists(databases, tmp_path, monkeypatc
 def accuracy(result):
     curve = result.curves.query("observer == @result.people and measure == 'percent_correct'")
     return dict(zip(curve.level, curve["mean"], strict=True))
-
-
-@pytest.mark.heavy
-def test_psychopy_runs_the_lists_and_compare_reads_what_it_saves(databases, tmp_path):
-    site = tmp_path / "site"
-    install = "-m pip install -q --no-deps --ignore-requires-python --target"
-    needed = "psychopy i18next json-tricks six"  # all that psychopy.data lacks here
-    subprocess.run([sys.executable, *install.split(), site, *needed.split()], check=True)
-    private = dict.fromkeys(("HOME", "APPDATA"), str(tmp_path)) | {"PYTHONPATH": str(site)}
-    script = Path(__file__).with_name("psychopy_session.py")
-    for name, total in ("naming", 660), ("pairs", 4 * 84):
-        saved = tmp_path / f"{name}.csv"
-        command = [sys.executable, script, "trials/p001", saved]
-        subprocess.run(command, cwd=databases / name, env=os.environ | private, check=True)
-        result = compare(run(databases, name), saved, by="azimuth")
-        row = result.participants.iloc[0]
-        assert (row.trials, row.missed, row.median_rt_s) == (total, total // 50, 0.6)
-        assert all(mean == (0 if level == 60 else 100) for level, mean in accuracy(result).items())

@@ -73,7 +73,9 @@ function askName() {
     form.onsubmit = (event) => {
       event.preventDefault();
       const name = form.elements[0].value.trim();
-      if (name) resolve(name);
+      if (!name) return;
+      form.hidden = true;
+      resolve(name);
     };
   });
 }
