@@ -42,7 +42,9 @@ def press(window, key, when):
     """Again every two seconds, should the key have come too early."""
     if time.time() - pressed.get(when, 0) > 2:
         pressed[when], focus = time.time(), str(window.winHandle._window)
-        subprocess.run(["xdotool", "windowfocus", focus, "key", key.replace("esc", "Esc")], check=True)
+        subprocess.run(
+            ["xdotool", "windowfocus", focus, "key", key.replace("esc", "Esc")], check=True
+        )
 
 
 def flip_and_watch(window, *arguments, **options):
@@ -52,7 +54,9 @@ def flip_and_watch(window, *arguments, **options):
     if not row or "end_words" not in own:
         return result
     for name in SEEN:
-        if own[name].status == STARTED and min(own[name].size if "_ma" in name or "_im" in name else [1]):
+        if own[name].status == STARTED and min(
+            own[name].size if "_ma" in name or "_im" in name else [1]
+        ):
             look(name)
     for name in READ:
         if (
@@ -69,7 +73,10 @@ def flip_and_watch(window, *arguments, **options):
 
 
 visual.Window.flip = flip_and_watch
-KeyboardDevice._backend = "event"  # Psychtoolbox does not hear xdotool's keys, and the window does
+# Psychtoolbox, the default, does not hear xdotool. The window does, but PsychoPy 2026.2 then takes
+# a key's name and time together for its name.
+KeyboardDevice._backend, parse = "event", KeyboardDevice.parseMessage
+KeyboardDevice.parseMessage = lambda own, key: parse(own, key if isinstance(key, str) else key[0])
 compileScript("experiment.psyexp", outfile="experiment.py")
 threading.Thread(target=accept_the_dialog, daemon=True).start()
 sys.argv = ["experiment.py"]
