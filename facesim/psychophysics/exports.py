@@ -92,6 +92,8 @@ class Layout:
                 return False
         if "correct_key" in cells and cells["correct_key"].lower() in SILENT:
             return False
+        if cells.get("psychopyversion") == "":  # saved while this trial was still running
+            return False
         from_program = self.columns or {"trial_type", "psychopyversion"} & cells.keys()
         shown = [cells[name] for name in _STIMULUS if name in cells]
         if from_program and shown and not any(shown):

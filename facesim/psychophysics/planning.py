@@ -97,7 +97,7 @@ def power(
     pool.grow(_FIRST_POOL)
     roughly = pool.fewest(sizes, target, _STUDIES // 10)
     # The pool's own luck shifts all its studies alike, so it must be far larger than one of them.
-    pool.grow(min(_POOL_EACH * (roughly or 0), _LARGEST_POOL))
+    pool.grow(min(_POOL_EACH * roughly, _LARGEST_POOL) if roughly else _LARGEST_POOL // 4)
     needed = pool.fewest(sizes, target, _STUDIES)
     near = needed or MOST_PARTICIPANTS
     counts = np.unique(np.clip([near // 2, near - 1, near, 3 * near // 2], sizes[0], sizes[-1]))

@@ -14,6 +14,11 @@ from scipy.stats import norm
 import facesim
 from facesim.cli import main
 from facesim.psychophysics import Layout, compare, power, simulate
+from facesim.psychophysics.agreement import Estimate, best_model, margin_auc
+from facesim.psychophysics.exports import ANSWERS
+from facesim.psychophysics.matched import Matched
+from facesim.psychophysics.model_results import ModelResults
+from facesim.psychophysics.statistics import complete, repeated_measures
 
 MATCH = "task=match", "faces.count=8", "task.distractors=4"
 OLD_NEW = "task=old_new", "faces.count=4", "task.distractors=8", "split=single_frontal"
@@ -201,6 +206,7 @@ def test_a_real_jspsych_file(database, real_data, tmp_path, capsys):
     assert (person.percent_correct, person.median_rt_s) == (75, 0.478)
 
 
+@pytest.mark.slow
 def test_blind_observers_succeed_no_more_often_than_the_tests_level(matching):
     cube, folder, _ = matching
     result = power(cube, folder, "correlation", by="light", lapses=1, target=0.5)
@@ -210,17 +216,26 @@ def test_blind_observers_succeed_no_more_often_than_the_tests_level(matching):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("question", [{"by": "separation_bin"}, {"against": "gradient_angle"}])
-def test_a_design_put_at_80_percent_succeeds_that_often_in_compare(matching, question):
+def test_a_design_put_at_80_percent_succeeds_that_often(matching, question):
     cube, folder, _ = matching
-    observers = {"noise": 2.5, "spread": 0.3}
+    found, observers = ModelResults.of(cube), {"noise": 2.0, "spread": 0.3}
     planned = power(cube, folder, "correlation", **question, **observers)
-    successes = []
-    for seed in range(1, 81):
-        trials = simulate(
-            cube, "correlation", planned.participants, seed=seed, lists=folder, **observers
-        )
-        result = compare(cube, trials)
-        effect = result.anova.query("test == 'main effect' and measure == 'percent_correct'")
-        is_best = result.best_model == "correlation"
-        successes.append(is_best if "against" in question else effect.p_corrected.item() < 0.05)
-    assert np.mean(successes) == pytest.approx(0.8, abs=0.12)  # 80 studies have an SE of 0.045
+    size = planned.participants
+    stride, successes = size + -size % 5, []  # so that every study starts at the first list
+    for seed in range(1, 1 + -(-600 // (1000 // stride))):
+        trials = simulate(cube, "correlation", 1000, seed=seed, lists=folder, **observers)
+        known = trials.assign(response=trials.response.map(ANSWERS), listed_trained=None)
+        everyone = Matched.of(found, known, ["separation_bin"])
+        scores = everyone.scores(everyone.trials.correct, "separation_bin", "percent_correct")
+        who = [everyone.trials.participant]
+        aucs = pd.DataFrame({m: margin_auc(everyone.beside(m), who) for m in everyone.models})
+        for start in range(0, 1000 - size + 1, stride):
+            names = [f"simulated_{k + 1:03d}" for k in range(start, start + size)]
+            p = repeated_measures(complete(scores.loc[names].to_numpy()))["p_corrected"]
+            own = {m: Estimate.over_participants(aucs[m][names].to_numpy()) for m in aucs}
+            best = best_model(own)[0]
+            successes.append(best == "correlation" if "against" in question else p < 0.05)
+    last = compare(cube, trials[trials.participant.isin(names)])  # gives the same verdicts
+    assert (last.best_model, last.anova.p_corrected[0]) == (best, pytest.approx(p))
+    print(planned, f"{np.mean(successes):.1%} of {len(successes)} fresh studies succeed.")
+    assert 0.75 <= np.mean(successes) <= 0.85

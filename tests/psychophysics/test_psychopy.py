@@ -59,15 +59,18 @@ def take(python, built, name, leaves_at=None):
 
 def test_an_observer_who_follows_a_model_is_matched_by_it(python, database, tmp_path):
     timing = "design.study_s=0.15", "design.mask_s=0.1", "design.stimulus_s=0.15"
-    design = *QUICK, *timing, "design.trials=160", "design.block=60"
+    design = *QUICK, *timing, "design.trials=120", "design.block=50"
     built = Built.of(database, "match", "psychopy", tmp_path / "lists", *design)
     data = take(python, built, "match")
-    result = compare(built.cube, data, data / "backup")
-    assert result.participants[["trials", "missed"]].values.tolist() == [[160, 0]]
+    result = compare(built.cube, data / "backup", data)
+    assert result.participants[["trials", "missed"]].values.tolist() == [[120, 0]]
     assert result.best_model == MODEL
     assert result.consistency.kappa[0] == pytest.approx(1)
+    saved = pd.read_csv(next(data.glob("*.csv"))).dropna(subset="answer.keys")
+    onsets = saved[[f"{name}.started" for name in ("first_image", "first_mask", "face_image")]]
+    assert onsets.diff(axis=1).median().iloc[1:].tolist() == pytest.approx([0.15, 0.1], abs=0.05)
     [backup] = (data / "backup").iterdir()
-    assert (pd.read_csv(backup).dropna(subset="answer.keys").phase == "test").sum() == 108
+    assert (pd.read_csv(backup).dropna(subset="answer.keys").phase == "test").sum() == 80
 
 
 @pytest.mark.parametrize(

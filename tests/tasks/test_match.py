@@ -143,6 +143,7 @@ def test_foils_are_mutual_and_match_where_they_can(faces):
         assert (0 in mismatch(traits, face, own)) == (0 in mismatch(traits, face, everyone))
 
 
+@pytest.mark.slow
 def test_a_slice_of_a_sweep_with_other_tasks_is_the_single_run(cube):
     sweep = facesim.run(*MATCH[1:], "task=same_different,match", "models=[correlation]")
     for task in ("same_different", "match"):
@@ -153,6 +154,7 @@ def test_a_slice_of_a_sweep_with_other_tasks_is_the_single_run(cube):
         )
 
 
+@pytest.mark.slow
 def test_the_command_prints_and_draws_the_map(tmp_path, capsys):
     assert main(["run", *MATCH, "models=[correlation]", f"out={tmp_path}"]) == 0
     assert "AUC by reference light (rows) and probe light" in capsys.readouterr().out
