@@ -1,6 +1,7 @@
 """`facesim power`."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from facesim.commands.layout import assignments
 from facesim.psychophysics.planning import power
@@ -35,6 +36,8 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    options = vars(arguments) | {"select": assignments(arguments.select, "--select")}
+    options: dict[str, Any] = vars(arguments) | {
+        "select": assignments(arguments.select, "--select")
+    }
     print(power(**options))
     return 0

@@ -178,7 +178,9 @@ def _zipped(path: Path) -> dict[str, bytes]:
 
 def _sessions(name: str, content: bytes) -> Iterator[tuple[str, list[Row]]]:
     """JSON values in a row. An array of trials is a session, and so are all the lone trials."""
-    sessions, lone, end = [], [], 0
+    sessions: list[Any] = []
+    lone: list[Any] = []
+    end = 0
     try:
         text = content.decode("utf-8-sig")
         while start := re.compile(r"\S").search(text, end):

@@ -24,7 +24,7 @@ class Items:
     @cached_property
     def p_same(self) -> Array:
         """(pairs,) the mean over participants, each counting once."""
-        return self._mean(np.ones((1, len(self.answers))))[0]
+        return self._mean(np.ones(len(self.answers)))
 
     @cached_property
     def kinds(self) -> dict[str, Array]:

@@ -160,7 +160,7 @@ def _scores(factor: str, measure: str, tests: Matched) -> pd.DataFrame:
     return tests.scores(tests.trials["correct"], factor, measure)
 
 
-def _has_effect(scores: Array) -> bool:
+def _has_effect(scores: Array, /) -> bool:
     whole = statistics.complete(scores)
     return (
         min(whole.shape) > 1 and statistics.repeated_measures(whole).get("p_corrected", 1) < ALPHA
@@ -172,6 +172,6 @@ def _aucs(models: list[str], tests: Matched) -> pd.DataFrame:
     return pd.DataFrame({model: margin_auc(tests.beside(model), who) for model in models})
 
 
-def _first_is_best(aucs: Array) -> bool:
+def _first_is_best(aucs: Array, /) -> bool:
     estimates = {str(place): Estimate.over_participants(own) for place, own in enumerate(aucs.T)}
     return best_model(estimates)[0] == "0"

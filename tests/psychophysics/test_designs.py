@@ -215,10 +215,12 @@ def test_blind_observers_succeed_no_more_often_than_the_tests_level(matching):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("question", [{"by": "separation_bin"}, {"against": "gradient_angle"}])
-def test_a_design_put_at_80_percent_succeeds_that_often(matching, question):
+@pytest.mark.parametrize(
+    ("question", "noise"), [({"by": "separation_bin"}, 0.5), ({"against": "gradient_angle"}, 4.0)]
+)
+def test_a_design_put_at_80_percent_succeeds_that_often(matching, question, noise):
     cube, folder, _ = matching
-    found, observers = ModelResults.of(cube), {"noise": 2.0, "spread": 0.3}
+    found, observers = ModelResults.of(cube), {"noise": noise, "spread": 0.3}
     planned = power(cube, folder, "correlation", **question, **observers)
     size = planned.participants
     stride, successes = size + -size % 5, []  # so that every study starts at the first list

@@ -90,3 +90,12 @@ def test_pearson_matches_scipy_and_skips_what_is_missing():
     expected = stats.pearsonr(first[1:], second[1:]).statistic
     second[0] = np.nan
     assert statistics.pearson(first, second) == pytest.approx(expected)
+
+
+def test_a_curve_is_doubted_unless_its_levels_differ():
+    def doubted(scores):
+        return bool(statistics.doubt(scores, statistics.noise_ceiling(scores)))
+
+    assert np.mean([doubted(noise(seed, (12, 5))) for seed in range(100)]) > 0.9
+    assert not doubted(noise(0, (12, 5)) + np.arange(5))
+    assert doubted(noise(0, (12, 4)) + np.arange(4))
