@@ -5,6 +5,7 @@ scores by how much likelier one head is than two, and by the marks that the two 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -13,6 +14,7 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import InputError
+from facesim.io.digest import digest
 from facesim.models.base import Training
 from facesim.models.inverse.fitting import Fit, Sight, fitted
 from facesim.models.inverse.head import FittedHead
@@ -20,6 +22,9 @@ from facesim.models.inverse.likeness import Likeness
 from facesim.models.inverse.picture import Picture
 from facesim.models.inverse.prior import prior
 from facesim.models.inverse.search import Search
+from facesim.views.camera import CameraSettings
+
+_REMEMBERED = 1024  # probes whose fits are kept, as task=match shows each many times
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class InverseGraphics:
 
     def fit(self, training: Training) -> "FittedHeads":
         prior()  # learnt here, and not by each thread
-        frame = Frame(training.mask, Search.of(training.mask, training.camera))
+        frame = _frame(np.asarray(training.mask, bool).tobytes(), training.camera)
 
         def learn(own: Array) -> tuple[FittedHead, Likeness]:
             kept = np.linspace(0, len(own) - 1, min(len(own), self.images)).round().astype(int)
@@ -53,11 +58,30 @@ class Frame:
 
     mask: Array
     search: Search
+    name: str  # a digest of both
 
     def fitted(self, images: Array) -> tuple[Fit, list[Sight]]:
         """One head for all these (n, H, W) images."""
         fit = fitted([Picture.of(image, self.mask) for image in images], self.search)
         return fit, fit.sights(prior().fine)
+
+    def likeness(self, image: Array) -> Likeness:
+        kept = _kept(digest(self.name, image))
+        if not kept:
+            kept.append(Likeness.of(*self.fitted(image[None])))
+        return kept[0]
+
+
+@lru_cache(2)
+def _frame(mask_bytes: bytes, camera: CameraSettings) -> Frame:
+    mask = np.frombuffer(mask_bytes, bool).reshape(camera.size, camera.size)
+    return Frame(mask, Search.of(mask, camera), digest(mask, camera.width, camera.aperture))
+
+
+@lru_cache(_REMEMBERED)
+def _kept(key: str) -> list[Likeness]:
+    """Where one image's likeness is kept. It is empty at first."""
+    return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +93,7 @@ class FittedHeads:
 
     def score(self, probes: Array) -> Array:
         def scores(probe: Array) -> list[float]:
-            seen = Likeness.of(*self.frame.fitted(probe[None]))
+            seen = self.frame.likeness(probe)
             return [seen.similarity(known) for known in self.likenesses]
 
         return np.reshape(each_without_blas_threads(scores, probes), (-1, len(self.heads)))

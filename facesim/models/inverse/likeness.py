@@ -8,9 +8,11 @@ import numpy as np
 from facesim.compute import imaging
 from facesim.compute.arrays import Array
 from facesim.models.inverse.fitting import CODE, Fit, Sight
-from facesim.models.inverse.prior import SHAPE_MODES
+from facesim.models.inverse.prior import ALBEDO_MODES, SHAPE_MODES
 
-_DOUBT = 0.05  # variance of a fitted weight that no picture removes, as the model is not the truth
+# The variance of each fitted weight that no picture removes, as the model is not the truth: of
+# shape, of the albedo's contrast, which any change of tone curve alters, and of the other albedo.
+_DOUBT = np.repeat([0.02, 0.3, 0.1], [SHAPE_MODES, 1, ALBEDO_MODES - 1])
 _BROAD = 8.0  # mm: SD of the blur that is taken from the detail, as errors of shading are broad
 _CONTRAST = 0.15  # of log albedo, beyond which a mark counts little more
 _HALF_SEEN = 2.0  # mm² of well-lit picture at which a node's detail has half its weight
@@ -50,7 +52,7 @@ class Likeness:
     def of(cls, fit: Fit, sights: list[Sight]) -> Self:
         chart, eye = sights[0].chart, np.eye(CODE)
         sharp = np.c_[fit.information, (fit.information + eye) @ fit.code]
-        doubted = np.linalg.solve(eye + _DOUBT * fit.information, sharp)
+        doubted = np.linalg.solve(eye + fit.information * _DOUBT, sharp)
         precision, pull = doubted[:, :-1], doubted[:, -1]
         marks, seen = own_albedo(sights)
         marks += chart.spread(chart.albedo_modes[:, 1:] @ fit.code[SHAPE_MODES + 1 :])
