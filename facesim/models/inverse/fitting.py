@@ -20,7 +20,7 @@ _PATCH = 64.0  # mm² over which misfits are alike, and count as one measurement
 _LEAST_MISFIT = 0.015  # SD of lightness
 _OUTLIER = 2.0  # SDs at which a misfit has half its weight
 _OUTLINE_SD, _OUTLINE_LENGTH = 1.5, 8.0  # mm: of the outline's place, and of one measurement
-_CAMERA = np.float32([0, 0, 1])
+TO_CAMERA = np.array([0, 0, 1], np.float32)
 # An image's own unknowns: the SD of one step, and the mean and SD of the light.
 _STRIDE = np.array([0.1, 0.1, 0.1, 5, 5, 0.05, 0.5, 0.5, 0.5, 0.2, 0.2, 0.1, 0.3])
 _USUAL_LIGHT = np.array([0, 0, 0, 0, 0, 0, 1.0])
@@ -38,7 +38,7 @@ class Scene:
     @property
     def lamp(self) -> Array:
         """(3,) unit vector towards the light."""
-        lamp = self.light[:3] + 1e-9 * _CAMERA
+        lamp = self.light[:3] + 1e-9 * TO_CAMERA
         return np.asarray(lamp / np.linalg.norm(lamp), np.float32)
 
     def stepped(self, step: Array) -> "Scene":
@@ -72,7 +72,7 @@ class Sight:
         placing = scene.placing
         surface = shading.turned(surface, placing.rotation.astype(np.float32))
         seen = shading.sampled(planes, surface, placing.centre, placing.width)
-        lit, shown = (shading.exposed(surface, to, chart.spacing) for to in (scene.lamp, _CAMERA))
+        lit, shown = (shading.exposed(surface, to, chart.spacing) for to in (scene.lamp, TO_CAMERA))
         shade = shading.shaded(surface, albedo, lit, scene.light.astype(np.float32))
         area = chart.area * shown * seen[:, 3] * np.maximum(surface[:, 5] - 0.15, 0)
         return cls(chart, scene, surface, seen, shade, area)
@@ -168,7 +168,8 @@ class Fit:
 
 def rough_fit(picture: Picture, search: Search) -> Fit:
     """The best of a few first guesses, each followed for a few steps on the coarse chart."""
-    chart, trials = prior().coarse, []
+    chart = prior().coarse
+    trials: list[tuple[float, Fit]] = []
     for match, placing in search.guesses(picture, _GUESSES):
         if trials and match < 0.85 * trials[0][0]:
             break

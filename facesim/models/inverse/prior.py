@@ -126,7 +126,7 @@ def _learn() -> Arrays:
         uv = None if mesh.uv is None else mesh.uv[in_front]
         unrolled = replace(mesh, vertices=flat, triangles=head.triangles[in_front], uv=uv)
         fine = surface_maps(unrolled, Camera(2 * SIDE, SIDE * SPACING)).albedo
-        return np.asarray(fine[::2, ::2] + fine[1::2, ::2] + fine[::2, 1::2] + fine[1::2, 1::2]) / 4
+        return np.asarray(fine.reshape(SIDE, 2, SIDE, 2, 3).mean((1, 3)))
 
     def surface(vertices: Array) -> Array:
         parts = vertices, vertex_normals(replace(head, vertices=vertices))
@@ -206,6 +206,8 @@ def _chart(maps: Arrays, step: int) -> Chart:
     used = weight > 0.1
     down, across = np.gradient(surface[..., :3], axis=(0, 1))
     area = np.minimum(np.linalg.norm(np.cross(down, across), axis=-1), 2 * (step * SPACING) ** 2)
-    rest = [reduced(name) for name in ("shape_modes", "albedo", "albedo_modes")]
-    parts = [np.ascontiguousarray(part[used]) for part in (surface, *rest, area * weight)]
-    return Chart(used, step * SPACING, *parts, ~binary_erosion(used)[used])
+    names = "shape_modes", "albedo", "albedo_modes"
+    shapes, albedo, albedos = (np.ascontiguousarray(reduced(name)[used]) for name in names)
+    area, rim = (area * weight)[used], ~binary_erosion(used)[used]
+    surface = np.ascontiguousarray(surface[used])
+    return Chart(used, step * SPACING, surface, shapes, albedo, albedos, area, rim)

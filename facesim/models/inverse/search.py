@@ -71,7 +71,8 @@ class Search:
         widths = [stated]
         if camera.aperture == "none":
             widths += [width for width in _WIDTHS if abs(np.log(width / stated)) > 0.06]
-        spectra, gains = _spectra(_templates()["energy"]), []
+        spectra = _spectra(_templates()["energy"])
+        gains: list[Array] = []
         usual = 1 - ((_templates()["poses"] / _UNUSUAL) ** 2).sum(1, keepdims=True) / 10
         for width in widths:
             cells = round(width / _CELL)
@@ -103,9 +104,8 @@ def _best_places(picture: Picture, width: float, gains: Array) -> Array:
     stored, cells = _templates(), round(width / _CELL)
     values, mask = imaging.resized(np.stack([picture.values, picture.mask]), (_FINE * cells,) * 2)
     edges = rfft2(_pooled(_edges(values, mask)), (_GRID, _GRID))
-    parts = _slid(
-        sum(own * seen for own, seen in zip(stored["spectra"], edges, strict=True)), cells
-    )
+    products = sum(own * seen for own, seen in zip(stored["spectra"], edges, strict=True))
+    parts = _slid(np.asarray(products), cells)
     likely = np.argsort((parts**2).sum(0))[-_PLACES:]
     matches = (stored["mixtures"] @ parts[:, likely]).reshape(len(_LAMPS), len(gains), -1)
     match, side = matches.max(0) * gains[:, likely], isqrt(gains.shape[1])
@@ -165,7 +165,9 @@ def _learn() -> Arrays:
             templates.append(template)
             if yaw:
                 poses.append((-yaw, pitch, -roll))
-                templates.append(template[..., ::-1] * np.float32([-1, 1, 1, -1])[:, None, None])
+                templates.append(
+                    template[..., ::-1] * np.array([-1, 1, 1, -1], np.float32)[:, None, None]
+                )
     stack = np.stack(templates, 1)
     stack -= np.float32(_BROAD) * imaging.blurred(stack, 1.5)
     rows = stack.reshape(len(_LAMPS) * len(poses), -1)

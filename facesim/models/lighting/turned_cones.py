@@ -15,6 +15,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
 from facesim.models.base import Training
+from facesim.models.inverse.fitting import TO_CAMERA
 from facesim.models.inverse.head import FittedHead
 from facesim.models.inverse.inverse_graphics import FittedHeads, InverseGraphics
 from facesim.models.inverse.prior import relevance
@@ -68,7 +69,7 @@ class _Face:
         surface = turned(self.surface, placing.rotation.astype(np.float32))
         slips = np.stack(np.meshgrid(_SLIPS, _SLIPS), -1).reshape(-1, 2) / self.width
         seen = np.stack([sampled(planes, surface, placing.centre + x, self.width) for x in slips])
-        shown = exposed(surface, np.float32([0, 0, 1]), max(self.contrast.pitch, 2.0))
+        shown = exposed(surface, TO_CAMERA, max(self.contrast.pitch, 2.0))
         weight = np.sqrt(shown * np.maximum(surface[:, 5] - _GRAZING, 0))
         weight *= seen[:, :, 2].min(0) > 0.99
         rays = self.cones.rays(0)
