@@ -170,13 +170,14 @@ def test_it_recognises_other_heads_across_pose_and_light(ict_path):
 
 
 @pytest.mark.slow
-def test_the_cast_cone_turns_to_a_new_pose():
+def test_the_cast_cone_turns_to_a_new_pose(ict_path):
     trained = [[0, 0], [20, 0], [-20, 0], [0, 20]]
     cube = facesim.run(
-        *(*ACROSS_POSE, "faces.count=5", "poses.angles=[[0,0,0],[33,0,0]]", "seed=3"),
+        *(*ACROSS_POSE, "faces=ict", f"faces.path={ict_path}", "faces.count=8", "seed=3"),
+        "poses.angles=[[0,0,0],[37,0,0]]",
         *(f"lights.directions={[*trained, [50, 10]]}", f"split.train={trained}"),
         *("models=[cone_cast]", "+models.turned={base:cone_cast,turn:true}"),
     )
     correct = cube.correct.isel(pose=1).mean(["face", "light"]).to_series()
     assert correct.turned >= 0.9 and correct.turned > correct.cone_cast
-    assert cube.knows.values.tolist() == ["", "face_class"]
+    assert ["face_class" in knows for knows in cube.knows.values] == [False, True]
