@@ -88,7 +88,7 @@ class Random(ByLight):
         Meta(description="lights to train on; null is 6, or half of a smaller set"),
     ] = None
     seed: Annotated[
-        Annotated[int, Meta(ge=0)] | None,
+        Annotated[int, Meta(ge=0, le=2**32)] | None,
         Meta(description="draws the lights alone, so the faces stay; null is the run's seed"),
     ] = None
 

@@ -6,7 +6,7 @@ from facesim.cli import main
 @pytest.mark.parametrize(
     ("command", "taken", "refused"),
     [
-        (["trials"], ["same_different", "meridian", "seed="], ["old_new", "builtin", "jobs="]),
+        (["trials"], ["same_different", "old_new", "meridian", "seed="], ["builtin", "jobs="]),
         (["trials", "x", "task=same_different"], ["task.distractors="], ["task.scores="]),
         (["heads"], ["meshes", "out="], ["  photos", "harvard", "dask=", "models=["]),
     ],

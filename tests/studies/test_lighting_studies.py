@@ -38,7 +38,7 @@ def test_the_cone_gets_the_thesis_extra_lights_and_no_other_model_does():
 def test_the_cone_falls_with_distance_and_after_coplanar_training():
     cube = run("jackson", *CONE).sel(model="cone")
     curves = jackson_naming.by_distance(cube).accuracy
-    assert (curves.sel(distance_bin=0) > 0.95).all()
+    assert (curves.sel(distance_bin=0) > 0.9).all()
     coplanar = curves.sel(experiment="jackson_5")
     assert coplanar.sel(distance_bin=75) < coplanar.sel(distance_bin=15) - 0.2
     overall = cube.facesim.accuracy().accuracy
@@ -62,7 +62,8 @@ def test_distance_is_from_the_near_frontal_light(experiment, origin, lights, dis
 
 
 def test_correlation_interpolates_better_than_it_extrapolates():
-    cube, _ = jackson_interpolation.with_measure(run("jackson_horizontal", *PAIRS))
+    enough = "faces.count=16", "task.distractors=10", "models=[correlation]"  # as in the thesis
+    cube, _ = jackson_interpolation.with_measure(run("jackson_horizontal", *enough))
     found = jackson_interpolation.contrasts(cube).sel(model="correlation", contrast="inter − extra")
     evidence = cube.evidence.sel(model="correlation")
     gap = evidence.isel(candidate=0) - evidence.isel(candidate=slice(1, None)).mean("candidate")

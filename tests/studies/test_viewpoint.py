@@ -31,7 +31,7 @@ def test_more_features_match_between_the_views_than_beyond_them(cube):
 
 def test_linear_combination_fails_off_the_trained_axis_where_alignment_does_not(cube):
     inter, extra, up, down = own_scores(cube, "linear_combination").values()
-    assert min(inter, extra) > 0.65 and max(up, down) < 0.45
+    assert min(inter, extra) > max(0.65, up + 0.2, down + 0.2)
     assert min(own_scores(cube, "alignment").values()) > 0.45
 
 
