@@ -18,7 +18,6 @@ from facesim.io.pictures import read_picture
 from facesim.jobs.settings import Settings
 from facesim.lights.base import lights_at
 from facesim.tasks.examiner import Examiner
-from facesim.tasks.matcher import Matcher
 from facesim.views.camera import CameraSettings
 from facesim.views.poses import Poses
 
@@ -39,6 +38,8 @@ def similarities(
     examiner = Examiner(others, settings.normalizer, settings.models, everything)
     learnt_from = range(len(others.faces))[-settings.task.distractors :]
     pictures = _pictures(files, others, settings.camera.inverted)
+    from facesim.tasks.matcher import Matcher  # which loads numba
+
     matcher = Matcher.of(examiner, learnt_from).on(pictures)
 
     see, place = lru_cache(_REMEMBERED)(matcher.see), {name: k for k, name in enumerate(files)}
