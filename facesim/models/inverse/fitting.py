@@ -7,7 +7,7 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.models.inverse import shading
 from facesim.models.inverse.picture import TOE, Picture
-from facesim.models.inverse.prior import ALBEDO_MODES, SHAPE_MODES, Chart, prior
+from facesim.models.inverse.prior import ALBEDO_MODES, SHAPE_MODES, FaceGrid, prior
 from facesim.models.inverse.search import Placing, Search
 from facesim.models.inverse.shading import AMBIENT, FILL, GLOSS, OWN, PLACING, SHADOW
 
@@ -57,7 +57,7 @@ class Scene:
 class Sight:
     """A head in a scene, beside the picture, at each of a chart's M nodes."""
 
-    chart: Chart
+    chart: FaceGrid
     scene: Scene
     surface: Array  # (M, 6) in the camera's frame
     seen: Array  # (M, 4) of `Picture.lightness`
@@ -66,7 +66,7 @@ class Sight:
 
     @classmethod
     def of(
-        cls, chart: Chart, surface: Array, albedo: Array, scene: Scene, planes: Array
+        cls, chart: FaceGrid, surface: Array, albedo: Array, scene: Scene, planes: Array
     ) -> "Sight":
         """`surface` and `albedo` are the head's, and `planes` the picture's `lightness`."""
         placing = scene.placing
@@ -128,7 +128,7 @@ class Fit:
     scenes: list[Scene]
     information: Array  # (CODE, CODE) what the pictures add to the prior's precision
 
-    def sights(self, chart: Chart, planes: list[Array] | None = None) -> list[Sight]:
+    def sights(self, chart: FaceGrid, planes: list[Array] | None = None) -> list[Sight]:
         surface = chart.surface_of(self.code[:SHAPE_MODES])
         albedo = chart.albedo_of(self.code[SHAPE_MODES:])
         return [
@@ -136,10 +136,10 @@ class Fit:
             for scene, own in zip(self.scenes, planes or self.planes(chart), strict=True)
         ]
 
-    def planes(self, chart: Chart) -> list[Array]:
+    def planes(self, chart: FaceGrid) -> list[Array]:
         return [s.picture.lightness(_BLUR * chart.spacing / s.placing.width) for s in self.scenes]
 
-    def refined(self, chart: Chart, steps: int, stiffness: float = 1.0) -> "Fit":
+    def refined(self, chart: FaceGrid, steps: int, stiffness: float = 1.0) -> "Fit":
         """After so many steps, under a prior that is this many times as precise as the true one."""
         fit, planes = self, self.planes(chart)
         for _ in range(steps):

@@ -53,7 +53,7 @@ class InverseGraphics:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Framing:
     """What all the images of an experiment share."""
 
     mask: Array
@@ -73,9 +73,9 @@ class Frame:
 
 
 @lru_cache(2)
-def _frame(mask_bytes: bytes, camera: CameraSettings) -> Frame:
+def _frame(mask_bytes: bytes, camera: CameraSettings) -> Framing:
     mask = np.frombuffer(mask_bytes, bool).reshape(camera.size, camera.size)
-    return Frame(mask, Search.of(mask, camera), digest(mask, camera.width, camera.aperture))
+    return Framing(mask, Search.of(mask, camera), digest(mask, camera.width, camera.aperture))
 
 
 @lru_cache(_REMEMBERED)
@@ -86,7 +86,7 @@ def _kept(key: str) -> list[Likeness]:
 
 @dataclass(frozen=True, eq=False)
 class FittedHeads:
-    frame: Frame
+    frame: Framing
     heads: tuple[FittedHead, ...]
     likenesses: tuple[Likeness, ...]
     first_images: Array  # (F, H, W)

@@ -33,7 +33,7 @@ _BULGES = ((35.0, 2.0), (13.0, 0.9))
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class FaceGrid:
     """The prior at the M nodes of a square grid that lie on the face, ears or temples."""
 
     used: Array  # (side, side) bool, true at M nodes
@@ -65,8 +65,8 @@ class Chart:
 class Prior:
     head: Mesh  # the mean, with its eyes aligned
     vertex_modes: Array  # (K, V, 3) mm
-    coarse: Chart
-    fine: Chart
+    coarse: FaceGrid
+    fine: FaceGrid
 
     def mesh(self, shape: Array, albedo: Array) -> Mesh:
         """The whole head with these (K,) weights, and this (SIDE, SIDE) albedo on the chart."""
@@ -193,7 +193,7 @@ def _albedo_model(logs: Array, weight: Array) -> Arrays:
     return {"albedo": mean, "albedo_modes": np.concatenate([-mean[..., None] / 2, modes], -1)}
 
 
-def _chart(maps: Arrays, step: int) -> Chart:
+def _chart(maps: Arrays, step: int) -> FaceGrid:
     """The chart with a node for each square of so many of the finest nodes."""
     from scipy.ndimage import binary_erosion
 
@@ -210,4 +210,4 @@ def _chart(maps: Arrays, step: int) -> Chart:
     shapes, albedo, albedos = (np.ascontiguousarray(reduced(name)[used]) for name in names)
     area, rim = (area * weight)[used], ~binary_erosion(used)[used]
     surface = np.ascontiguousarray(surface[used])
-    return Chart(used, step * SPACING, surface, shapes, albedo, albedos, area, rim)
+    return FaceGrid(used, step * SPACING, surface, shapes, albedo, albedos, area, rim)
