@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.renderers.external import develop
 from facesim.renderers.scene import MATTE, Camera, Effects, Lighting, Mesh, SceneError
 
@@ -20,8 +21,11 @@ _MISSING = 'renderer=mitsuba needs an extra: pip install ".[mitsuba]"'
 _ONE_AT_A_TIME = Lock()  # Mitsuba's variant is global, and it has threads of its own
 
 
+@documented
 @dataclass(frozen=True)
 class Mitsuba:
+    """Path tracing, with mutual illumination (the mitsuba extra)."""
+
     shadows: Annotated[
         Literal["cast", "attached"], Meta(description="a path tracer always casts shadows")
     ] = "cast"

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from facesim.compute.documented import documented
 from facesim.renderers.scene import Effects
 
 
+@documented
 @dataclass(frozen=True, kw_only=True)
 class Capture:
     """How the images were taken. The defaults leave an exact Lambertian image as it is.

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.align import align_eyes
 from facesim.faces.morphable import eyeballs
@@ -96,6 +97,7 @@ def builtin_rig() -> BuiltinRig:
 _Age = Annotated[float, Meta(ge=0, le=150)]
 
 
+@documented
 @dataclass(frozen=True, kw_only=True)
 class Builtin(Sampled):
     """Our own heads. `sex`, `age` and `ancestry` keep only the faces that have them."""

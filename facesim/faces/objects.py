@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.faces.base import Albedo, Count, Heads
 from facesim.faces.morphable.model import PLAIN_SKIN
 from facesim.renderers.scene import Mesh
@@ -21,8 +22,11 @@ _BODY = 0.6  # an amoeboid's radius between its protrusions, as a share of RADIU
 _WIRE = 6.0  # mm, a paperclip's half thickness
 
 
+@documented
 @dataclass(frozen=True)
 class Objects:
+    """Novel objects: amoeboids or paperclips, seen whole."""
+
     count: Count = 10
     kind: Annotated[
         Literal["amoeboid", "paperclip"],

@@ -14,6 +14,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.io.digest import file_digest
 from facesim.lights import geometry
@@ -28,6 +29,7 @@ _EVEN = 1e-3  # light whose mean direction is shorter than this comes from no si
 _Turn = Annotated[float, Meta(ge=-360, le=360)]
 
 
+@documented
 @dataclass(frozen=True, kw_only=True)
 class Environment:
     """One light for each map and turn. docs/natural_light.md has the maps' layout."""

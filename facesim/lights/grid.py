@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.lights.base import MAX_LIGHTS, Lights, Stage, lights_at
 from facesim.lights.geometry import canonical
@@ -15,8 +16,11 @@ _Azimuth = Annotated[float, Meta(ge=-180, le=180)]
 _Elevation = Annotated[float, Meta(ge=-90, le=90)]
 
 
+@documented
 @dataclass(frozen=True)
 class Grid(Stage):
+    """A regular grid in azimuth and elevation."""
+
     azimuth: Annotated[tuple[_Azimuth, _Azimuth], Meta(description="[first, last]")] = (-90, 90)
     elevation: Annotated[tuple[_Elevation, _Elevation], Meta(description="[first, last]")] = (
         -60,

@@ -5,11 +5,15 @@ from itertools import product
 
 import numpy as np
 
+from facesim.compute.documented import documented
 from facesim.lights.base import Lights, Stage, lights_at
 
 
+@documented
 @dataclass(frozen=True)
 class Harvard(Stage):
+    """The Harvard database's 66 lights, 15° apart."""
+
     def layout(self, seed: int) -> Lights:
         angles = np.array(list(product(range(0, 76, 15), range(-75, 76, 15))))
         subset = np.maximum(np.abs(angles).max(1) // 15, 1)

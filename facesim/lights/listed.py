@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.lights import geometry
 from facesim.lights.base import MAX_LIGHTS, Lights, Stage, lights_at
@@ -25,8 +26,11 @@ class Lamp(Struct, frozen=True, forbid_unknown_fields=True):
     color: tuple[_Level, _Level, _Level] = (1.0, 1.0, 1.0)  # linear RGB
 
 
+@documented
 @dataclass(frozen=True)
 class Listed(Stage):
+    """Your own directions, and conditions of several lamps."""
+
     directions: Annotated[
         tuple[geometry.Direction, ...],
         Meta(max_length=MAX_LIGHTS, description="[[azimuth, elevation], …], one image each"),

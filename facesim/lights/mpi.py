@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from facesim.compute.documented import documented
 from facesim.lights.base import Lights, Stage, lights_at
 
 
+@documented
 @dataclass(frozen=True)
 class Mpi(Stage):
     """18 lights: a row and a column through (10, 10). It trains as experiment 1 does."""

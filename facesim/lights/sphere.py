@@ -6,13 +6,17 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.documented import documented
 from facesim.lights import geometry
 from facesim.lights.base import MAX_LIGHTS, Lights, Stage, lights_at
 from facesim.seeds import stream
 
 
+@documented
 @dataclass(frozen=True)
 class Sphere(Stage):
+    """Even or random lights over the sphere or a cap."""
+
     count: Annotated[int, Meta(ge=1, le=MAX_LIGHTS, description="number of lights")] = 128
     cap: Annotated[float, Meta(ge=1, le=180, description="largest angle from the camera")] = 180.0
     sampling: Annotated[

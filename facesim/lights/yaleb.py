@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from facesim.compute.documented import documented
 from facesim.lights.base import Lights, Stage, lights_at
 
 # The rig is symmetric, so this is one side of it: azimuth → elevations.
@@ -26,8 +27,11 @@ _ELEVATIONS = {
 }
 
 
+@documented
 @dataclass(frozen=True)
 class YaleB(Stage):
+    """Yale B's 64 lights."""
+
     def layout(self, seed: int) -> Lights:
         angles = {
             (side * azimuth, elevation)

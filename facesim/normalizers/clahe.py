@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
@@ -20,8 +21,11 @@ _BINS = 256
 _MOST_TILES = 64  # along a side
 
 
+@documented
 @dataclass(frozen=True)
 class Clahe(Staged):
+    """Contrast-limited adaptive histogram equalisation."""
+
     tile: Annotated[float, Meta(ge=4, le=1000, description="side of a tile, mm")] = 16.5
     limit: Annotated[
         float, Meta(ge=1, le=_BINS, description="most height of a bin, over a flat histogram's")

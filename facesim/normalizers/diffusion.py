@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import gaussian, slope_at
@@ -20,6 +21,7 @@ from facesim.normalizers.lattice import Lattice
 from facesim.normalizers.retinex import Quotient, Sigma
 
 
+@documented
 @dataclass(frozen=True)
 class IsotropicDiffusion(Quotient):
     """Perona & Malik 1990: neighbours exchange less, the more they differ."""
@@ -47,6 +49,7 @@ class IsotropicDiffusion(Quotient):
         return frame.pixels(self.sigma) ** 2 / 2 / self.steps, self.contrast * frame.pixel_size
 
 
+@documented
 @dataclass(frozen=True)
 class AnisotropicDiffusion(IsotropicDiffusion):
     """A tensor slows the flow across an edge and leaves it free along it (Weickert 1998)."""

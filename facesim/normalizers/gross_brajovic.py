@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
@@ -25,8 +26,11 @@ _MOST_STEPS = 5000
 _RELAXATION = 0.01  # of the factorisation; at 0 it would keep the row sums
 
 
+@documented
 @dataclass(frozen=True)
 class GrossBrajovic(Quotient):
+    """Retinex with smoothing that weakens across high Weber contrast."""
+
     reach: Annotated[
         float, Meta(ge=0.5, le=50, description="how far smoothing reaches over flat skin, mm")
     ] = 6.0

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average, convolution
@@ -20,16 +21,22 @@ Width = Annotated[float, Meta(ge=1, le=200, description="side of the square wind
 _LEVELS = 1024  # steps in the table of the reference histogram; a window has fewer ranks
 
 
+@documented
 @dataclass(frozen=True)
 class LocalEqualization(Staged):
+    """Each pixel becomes its quantile in a window."""
+
     window: Width = 15.0
 
     def stage(self, frame: Frame, training: Array) -> Transform:
         return _local_quantile(Window.of(frame, self.window))
 
 
+@documented
 @dataclass(frozen=True)
 class LocalMatching(Staged):
+    """Gives each window the training images' mean histogram."""
+
     window: Width = 15.0
 
     def stage(self, frame: Frame, training: Array) -> Transform:
@@ -38,8 +45,11 @@ class LocalMatching(Staged):
         return lambda images: levels.take((quantile(images) * _LEVELS + 0.5).astype(np.intp))
 
 
+@documented
 @dataclass(frozen=True)
 class LocalNormal(Staged):
+    """Mean 0 and SD 1 in each window."""
+
     window: Width = 7.0
     floor: Annotated[
         float,

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Staged
 
 
+@documented
 @dataclass(frozen=True)
 class Unchanged(Staged):
+    """The images as they are."""
+
     @property
     def keeps_linear(self) -> bool:
         return self.equalize == "none"

@@ -7,27 +7,37 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.ranks import by_rank, quantiles, typical_levels
 from facesim.normalizers.stages import Floor, Staged, equalization
 
 
+@documented
 @dataclass(frozen=True)
 class HistogramEqualization(Staged):
+    """Each pixel becomes its quantile in the image."""
+
     def stage(self, frame: Frame, training: Array) -> Transform:
         return equalization(frame)
 
 
+@documented
 @dataclass(frozen=True)
 class HistogramMatching(Staged):
+    """Gives each image the training images' mean histogram."""
+
     def stage(self, frame: Frame, training: Array) -> Transform:
         levels = typical_levels(training, frame, quantiles(frame))
         return lambda images: by_rank(images, frame, levels)
 
 
+@documented
 @dataclass(frozen=True)
 class HistogramStretching(Staged):
+    """Stretches each image's range to 0–1."""
+
     saturate: Annotated[
         float, Meta(ge=0, le=49, description="percentage of pixels clipped at each end")
     ] = 1.0
@@ -46,8 +56,11 @@ class HistogramStretching(Staged):
         return transform
 
 
+@documented
 @dataclass(frozen=True)
 class NormalDistribution(Staged):
+    """Gives each image a standard normal histogram."""
+
     method: Annotated[
         Literal["ranks", "moments"],
         Meta(description="ranks makes the histogram normal; moments sets only mean 0 and SD 1"),
@@ -63,8 +76,11 @@ class NormalDistribution(Staged):
         return lambda images: by_rank(images, frame, scores)
 
 
+@documented
 @dataclass(frozen=True)
 class Log(Staged):
+    """The logarithm of each pixel."""
+
     floor: Floor = 0.02
 
     def stage(self, frame: Frame, training: Array) -> Transform:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average, gaussian, gradient
@@ -18,6 +19,7 @@ Blur = Annotated[float, Meta(ge=0, le=50, description="SD of the blur applied fi
 _ROUNDING = 2e-6  # of a blur in float32, relative to its result
 
 
+@documented
 @dataclass(frozen=True)
 class Weberface(Staged):
     """arctan(α Σ (pixel − neighbour) / pixel) over a 3 × 3 lattice (Wang et al. 2011)."""
@@ -50,6 +52,7 @@ def _weber_contrast(light: Array, mean: Array, floor: float, gain: float) -> Non
         light[k] = factor * contrast if abs(contrast) > rounding else np.float32(0)
 
 
+@documented
 @dataclass(frozen=True)
 class Gradientfaces(Staged):
     """The direction of the gradient (Zhang et al. 2009)."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import F, kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
@@ -15,6 +16,7 @@ from facesim.normalizers.stages import Staged
 _ROUNDING = 1e-5  # of the fit in float32, relative to the image
 
 
+@documented
 @dataclass(frozen=True)
 class LinearRegression(Staged):
     """Lamps still add up after it, but negative pixels do not mean shadow: no cone can follow."""
@@ -37,13 +39,19 @@ class LinearRegression(Staged):
         return transform
 
 
+@documented
 @dataclass(frozen=True)
 class QuadraticRegression(LinearRegression):
+    """Subtracts the best quadratic surface."""
+
     degree = 2
 
 
+@documented
 @dataclass(frozen=True)
 class CubicRegression(LinearRegression):
+    """Subtracts the best cubic surface."""
+
     degree = 3
 
 

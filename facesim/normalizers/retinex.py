@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import gaussian
@@ -56,6 +57,7 @@ def _times_quotient(light: Array, illumination: Array, product: Array) -> None:
         product[k] = min(max(product[k] * (quotient if counts else one), least), one / least)
 
 
+@documented
 @dataclass(frozen=True)
 class Retinex(Quotient):
     """Jobson, Rahman & Woodell's single-scale retinex."""
@@ -66,8 +68,11 @@ class Retinex(Quotient):
         return [gaussian(frame, self.sigma)]
 
 
+@documented
 @dataclass(frozen=True)
 class MultiscaleRetinex(Quotient):
+    """The mean of retinexes at several scales."""
+
     sigmas: Annotated[
         tuple[Sigma, ...], Meta(min_length=1, max_length=10, description="SD of each scale, mm")
     ] = (3.0, 6.0, 12.0)

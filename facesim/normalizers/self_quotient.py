@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average
@@ -18,8 +19,11 @@ from facesim.normalizers.window import BLOCK, Window
 _TIE = 1e-5  # pixels this close to the window's mean count as above it, whatever the rounding
 
 
+@documented
 @dataclass(frozen=True)
 class SelfQuotient(Quotient):
+    """Retinex with Gaussians that keep to one side of an edge."""
+
     windows: Annotated[
         tuple[Width, ...], Meta(min_length=1, max_length=10, description="side of each window, mm")
     ] = (3.0, 5.0, 11.0, 15.0)

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.errors import InputError
 from facesim.normalizers.base import Transform
@@ -17,8 +18,11 @@ from facesim.normalizers.stages import Staged
 _ROUNDING = 1e-6  # of a blur of values near 1, which the contrast stage must not amplify
 
 
+@documented
 @dataclass(frozen=True)
 class TanTriggs(Staged):
+    """Gamma, a difference of Gaussians and contrast equalisation (Tan & Triggs)."""
+
     gamma: Annotated[float, Meta(ge=0.01, le=1, description="exponent applied first")] = 0.2
     inner: Annotated[float, Meta(ge=0, le=100, description="SD of the narrow Gaussian, mm")] = 1.0
     outer: Annotated[float, Meta(ge=0.1, le=200, description="SD of the wide Gaussian, mm")] = 2.0

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError, suggest
 from facesim.images.base import ImageSet
 from facesim.lights.base import MAX_LIGHTS
@@ -45,14 +46,20 @@ class ByLight:
         return Selection(trained)
 
 
+@documented
 @dataclass(frozen=True)
 class Own(ByLight):
+    """The light set's own: its most frontal lights."""
+
     def lights(self, images: ImageSet) -> Array:
         return images.lights.own_training
 
 
+@documented
 @dataclass(frozen=True)
 class Listed(ByLight):
+    """The lights in split.train."""
+
     train: Annotated[
         tuple[Direction | str, ...],
         Meta(description="[[azimuth, elevation], …], or the lights' labels"),
@@ -68,8 +75,11 @@ class Listed(ByLight):
         return np.asarray(lights.among(directions, "The split") | np.isin(lights.labels, names))
 
 
+@documented
 @dataclass(frozen=True)
 class Subsets(ByLight):
+    """Whole subsets of the light set."""
+
     subsets: Annotated[
         tuple[Annotated[int, Meta(ge=1, le=5)], ...] | Annotated[int, Meta(ge=1, le=5)],
         Meta(description="the subsets to train on"),
@@ -81,8 +91,11 @@ class Subsets(ByLight):
         return np.isin(images.lights.subset, self.subsets)
 
 
+@documented
 @dataclass(frozen=True)
 class Random(ByLight):
+    """Lights drawn from the seed."""
+
     count: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_LIGHTS)] | None,
         Meta(description="lights to train on; null is 6, or half of a smaller set"),

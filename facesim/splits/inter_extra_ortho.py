@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.images.base import ImageSet
 from facesim.lights.base import Lights
@@ -26,8 +27,11 @@ _THESIS = {"horizontal": ((10, 10), (50, 10)), "vertical": ((10, -10), (10, 30))
 _CROSSING, _REACH = 10, 30
 
 
+@documented
 @dataclass(frozen=True)
 class InterExtraOrtho:
+    """Two trained lights or poses; the rest are inter, extra or ortho."""
+
     axis: Annotated[
         Literal["horizontal", "vertical"] | None,
         Meta(description="of the thesis's two trained lights; null is horizontal"),

@@ -8,6 +8,7 @@ import xarray as xr
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.examiner import Examiner
 
@@ -16,8 +17,11 @@ TOLERANCE = 2e-6  # relative; scores this close differ only by float32 rounding
 _MOST_KEPT = 200  # faces up to which scores are kept unasked
 
 
+@documented
 @dataclass(frozen=True)
 class Identify:
+    """Which of the studied faces is this?."""
+
     scores: Annotated[
         bool | None,
         Meta(description=f"keep `score`, which grows as faces²; null: up to {_MOST_KEPT} faces"),

@@ -9,6 +9,7 @@ import xarray as xr
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.lights import geometry
 from facesim.tasks import choices
@@ -22,6 +23,7 @@ from facesim.views.table import Views
 CHOICES = ("two_alternative", "match_to_sample", "odd_one_out")
 
 
+@documented
 @dataclass(frozen=True)
 class Match:
     """The first image is `face` in the view `reference`, which the split chooses.

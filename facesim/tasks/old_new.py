@@ -6,11 +6,13 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 
+from facesim.compute.documented import documented
 from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.evidence import YesNo, says_yes, yes_no_trials
 from facesim.tasks.examiner import Examiner
 
 
+@documented
 @dataclass(frozen=True)
 class OldNew(YesNo):
     """`face` is the face shown, `target` or not. The `candidate`s are the studied faces."""

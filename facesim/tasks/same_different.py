@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 
+from facesim.compute.documented import documented
 from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.evidence import YesNo, says_yes, yes_no_trials
 from facesim.tasks.examiner import Examiner
@@ -14,6 +15,7 @@ from facesim.tasks.old_new import ran_old_new
 TARGET = "(target)"  # the first `candidate`: the probe shows the studied face itself
 
 
+@documented
 @dataclass(frozen=True)
 class SameDifferent(YesNo):
     """`face` is the studied target. `candidate` is the face shown: that one, or a distractor."""

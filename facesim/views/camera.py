@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.renderers.scene import Camera
 from facesim.views.five_points import TEMPLATE_EYES
@@ -21,8 +22,11 @@ FINE_PIXEL = 0.6  # mm: smaller pixels show the steps of the oval, and the facet
 MAX_SAMPLES = 4096  # along a side of the frame
 
 
+@documented
 @dataclass(frozen=True)
 class CameraSettings:
+    """The frame, the aperture, and the changes that are made to a finished image."""
+
     size: Annotated[int, Meta(ge=8, le=MAX_SAMPLES, description="pixels along each side")] = 128
     width: Annotated[float, Meta(ge=1e-3, le=1e5, description="mm across the frame")] = 132.0
     distance: Annotated[

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError, suggest
 from facesim.renderers.scene import Mesh
 
@@ -120,6 +121,7 @@ class Neutral:
         return {}
 
 
+@documented
 @dataclass(frozen=True)
 class Listed:
     """Named expressions, at one or several intensities.

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.lights.geometry import signed
 
@@ -65,8 +66,11 @@ class PoseSet(Protocol):
     def poses(self) -> Poses: ...
 
 
+@documented
 @dataclass(frozen=True)
 class Listed:
+    """Facing the camera."""
+
     angles: Annotated[
         tuple[Pose, ...],
         Meta(min_length=1, max_length=1000, description="[[yaw, pitch, roll], …]"),
@@ -76,6 +80,7 @@ class Listed:
         return poses_at(np.array(self.angles))
 
 
+@documented
 @dataclass(frozen=True)
 class InterExtraOrtho:
     """The viewpoint study: 15 test views, 15° apart, and the frames of the two studied swings."""

@@ -7,11 +7,15 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.renderers.scene import MATTE, Camera, Effects, Lighting, Mesh
 
 
+@documented
 @dataclass(frozen=True)
 class Native:
+    """Compiled, on all cores, with exact shadows."""
+
     shadows: Annotated[
         Literal["cast", "attached"], Meta(description="attached leaves cast shadows out")
     ] = "cast"

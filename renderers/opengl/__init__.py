@@ -14,14 +14,18 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.renderers.scene import MATTE, Camera, Effects, Lighting, Mesh, SceneError
 
 if TYPE_CHECKING:
     from facesim.renderers.opengl.passes import Passes
 
 
+@documented
 @dataclass(frozen=True)
 class Pyrender:
+    """OpenGL with shadow maps, on a GPU where there is one."""
+
     shadows: Annotated[
         Literal["cast", "attached"], Meta(description="attached leaves cast shadows out")
     ] = "cast"

@@ -3,10 +3,12 @@
 import re
 
 import pytest
+import yaml
 
 from facesim.config.compose import Composer
 from facesim.config.general import General
 from facesim.config.reference import groups, keys_of, keys_of_option
+from facesim.config.schema import find
 from facesim.database.settings import Export
 from facesim.errors import InputError
 from facesim.jobs.settings import settings_from, settings_of
@@ -52,3 +54,13 @@ def test_an_absurd_number_is_refused_by_its_key(value):
     assert tried > 50
     with pytest.raises(InputError, match="seed"):
         settings_from([f"seed={value}"])
+
+
+@pytest.mark.parametrize("group", [group for group in groups() if group != "experiment"])
+def test_help_on_a_plug_in_says_what_it_is_and_what_its_parameters_mean(group):
+    for name, file in groups()[group].items():
+        node = yaml.safe_load(file.read_bytes())
+        if target := (node[name] if group == "models" else node).get("_target_"):
+            plugin = find(target, group)
+            assert not plugin.__doc__.startswith(f"{plugin.__name__}("), target
+            assert all(key.meaning in plugin.__doc__ for key in keys_of(plugin)), target

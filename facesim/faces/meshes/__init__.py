@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.base import Albedo, Align, FileCount, Heads, Location, first
 from facesim.faces.meshes.folders import mesh_files
@@ -19,8 +20,11 @@ Units = Literal["mm", "cm", "in", "dm", "m"] | Annotated[float, Meta(ge=1e-6, le
 _CREASE = 50.0  # degrees: a hexagonal prism has hard edges, and an octagonal one is round
 
 
+@documented
 @dataclass(frozen=True)
 class Meshes:
+    """A folder of OBJ, PLY, GLB or STL heads."""
+
     path: Location = None
     count: FileCount = None
     units: Annotated[

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.base import Location
 from facesim.faces.landmarks import EYE_CENTRES, POINTS_68
@@ -34,8 +35,11 @@ _OWN = {
 }
 
 
+@documented
 @dataclass(frozen=True)
 class Basel(Sampled):
+    """Heads sampled from a local copy of the Basel Face Model 2017 or 2019."""
+
     path: Location = None
 
     def model(self) -> HeadModel:

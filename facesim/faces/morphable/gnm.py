@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.base import Location
 from facesim.faces.landmarks import EYE_CENTRES
@@ -18,8 +19,11 @@ from facesim.renderers.scene import Mesh
 _KEYS = ("template_vertex_positions", "vertex_identity_basis", "triangles", "vertex_groups")
 
 
+@documented
 @dataclass(frozen=True)
 class Gnm(Sampled):
+    """Heads sampled from a local copy of the GNM head model."""
+
     path: Location = None
 
     def model(self) -> HeadModel:

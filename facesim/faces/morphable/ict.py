@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.albedo.mouth import jaw_colours, with_mouth
 from facesim.faces.base import Location
@@ -32,6 +33,7 @@ _SET_BACK = 2.5  # mm
 _IRISES = ("M_IrisRight", "M_IrisLeft")
 
 
+@documented
 @dataclass(frozen=True)
 class Ict(Sampled):
     """Heads from the kit in the folder `path`, painted by our albedo model."""

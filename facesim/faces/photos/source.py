@@ -14,6 +14,7 @@ from msgspec.structs import asdict
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.base import MAX_FACES, FileCount, Photographs, first
 from facesim.faces.left_out import LeftOut
@@ -53,6 +54,7 @@ _LEAST_SHARED = 0.1  # of the aperture, which all the pictures must cover
 _MAX_CELLS = 10**8  # faces × views
 
 
+@documented
 @dataclass(frozen=True)
 class Photos:
     """Photographs in a folder, in a table, in a MATLAB file or in a stimulus database."""

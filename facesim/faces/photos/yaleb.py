@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.faces.base import FileCount, Location, Photographs, first
 from facesim.faces.left_out import LeftOut
@@ -28,6 +29,7 @@ _CROP = (168, 192)  # width and height, pixels
 _EYES = (36.25 + 44j, 131.75 + 44j)  # column + row × i, from the crop's top left corner
 
 
+@documented
 @dataclass(frozen=True)
 class YaleB:
     """The crops in the folder `path` and below it, of the first `count` people."""

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.config.schema import find
 from facesim.errors import CannotTrain, InputError
 from facesim.models.base import Recognizer, Training
@@ -16,8 +17,11 @@ from facesim.models.trial import one_line, user_errors
 from facesim.seeds import stream
 
 
+@documented
 @dataclass(frozen=True)
 class Classifier:
+    """Any scikit-learn classifier."""
+
     estimator: Annotated[
         str, Meta(description="a classifier's class, or a function that returns a classifier")
     ] = "sklearn.linear_model.RidgeClassifier"

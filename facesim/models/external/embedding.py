@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.config.schema import find
 from facesim.errors import CannotTrain, InputError
 from facesim.io.srgb import srgb_from_linear
@@ -33,8 +34,11 @@ _COMPARED = 32  # training images that show whether the pixels differ
 _ALIKE = 2e-5  # of 1 − cosine; float32 cannot rank embeddings that are all closer
 
 
+@documented
 @dataclass(frozen=True)
 class Embedding:
+    """Your Python function from images to embeddings."""
+
     function: Annotated[
         str, Meta(description="module.name of a function from (n, H, W[, 3]) images to (n, D)")
     ]

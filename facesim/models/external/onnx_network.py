@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError, suggest
 from facesim.io.files import existing
 from facesim.models.base import Recognizer, Training
@@ -24,8 +25,11 @@ _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # mean and SD of red, 
 _USUAL_SIZE = 224
 
 
+@documented
 @dataclass(frozen=True)
 class OnnxNetwork:
+    """Your network, from an ONNX file."""
+
     path: Annotated[str, Meta(description="the .onnx file")]
     output: Annotated[
         str | None, Meta(description="the output to compare; needed if there are several")

@@ -8,6 +8,8 @@ from facesim.models.numerics.linear import NearestNeighbour, standardized
 
 @dataclass(frozen=True)
 class Correlation:
+    """Nearest image by normalised correlation."""
+
     def fit(self, training: Training) -> NearestNeighbour:
         rows = standardized(training.images, training.mask)
         return NearestNeighbour.of(training.mask, rows, training.labels)

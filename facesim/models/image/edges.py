@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
 from facesim.models.numerics.linear import standardized
@@ -16,8 +17,11 @@ from facesim.models.numerics.linear import standardized
 _TAN_22 = 2**0.5 - 1  # of 22.5°, where a slope's nearest direction turns diagonal
 
 
+@documented
 @dataclass(frozen=True)
 class Edges:
+    """Nearest neighbour among blurred edge maps."""
+
     scale: Annotated[
         float, Meta(ge=0.01, le=100, description="SD in mm of the blur before edges are found")
     ] = 1.5

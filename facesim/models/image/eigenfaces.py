@@ -5,13 +5,17 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Training
 from facesim.models.numerics.linear import NearestNeighbour, principal_axes, standardized
 
 
+@documented
 @dataclass(frozen=True)
 class Eigenfaces:
+    """Nearest image among principal components."""
+
     components: Annotated[int, Meta(ge=1, le=10_000, description="most components kept")] = 20
     drop: Annotated[int, Meta(ge=0, le=100, description="leading components left out")] = 0
 

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.jit import kernel
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
@@ -21,8 +22,11 @@ _SAMPLING = 2.0  # mm between the samples in a patch
 _PROBES = 64  # matched at once, so that their products stay in the cache
 
 
+@documented
 @dataclass(frozen=True)
 class ElasticPatches:
+    """Patches of fine texture, each free to move a little; made for photographs."""
+
     patch: Annotated[float, Meta(ge=8, le=100, description="side of a patch, mm")] = 24.0
     reach: Annotated[float, Meta(ge=0, le=15, description="farthest a patch may move, mm")] = 6.0
     stiffness: Annotated[

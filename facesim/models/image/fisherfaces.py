@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.documented import documented
 from facesim.models.base import Training
 from facesim.models.numerics.eigen import leading_vectors
 from facesim.models.numerics.linear import NearestNeighbour, standardized, unit_rows
@@ -13,8 +14,11 @@ from facesim.models.numerics.linear import NearestNeighbour, standardized, unit_
 _RIDGE = 1e-9  # on the scatter; it orders the directions in which no face varies
 
 
+@documented
 @dataclass(frozen=True)
 class Fisherfaces:
+    """Nearest image among linear discriminants."""
+
     components: Annotated[
         int, Meta(ge=1, le=10_000, description="most principal components; also ≤ images − faces")
     ] = 1000

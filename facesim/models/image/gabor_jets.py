@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
@@ -15,8 +16,11 @@ from facesim.models.gallery import Gallery
 _BATCH_PIXELS = 2**17
 
 
+@documented
 @dataclass(frozen=True)
 class GaborJets:
+    """Nearest neighbour among grids of Gabor jets."""
+
     grid: Annotated[int, Meta(ge=1, le=32, description="nodes along each side")] = 10
     scales: Annotated[int, Meta(ge=1, le=10, description="wavelengths, half an octave apart")] = 5
     orientations: Annotated[int, Meta(ge=2, le=16, description="over 180°")] = 8

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
@@ -23,8 +24,11 @@ from facesim.normalizers.frame import Frame
 _WEAK = 0.3  # of an image's mean gradient: one this long counts half, its angle being unsure
 
 
+@documented
 @dataclass(frozen=True)
 class GradientAngle:
+    """Nearest image by the direction of the gradient."""
+
     smoothing: Annotated[
         float, Meta(ge=0, le=20, description="SD in mm of the blur before the gradient")
     ] = 1.0

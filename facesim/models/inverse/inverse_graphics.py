@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import InputError
 from facesim.io.digest import digest
@@ -27,6 +28,7 @@ from facesim.views.camera import CameraSettings
 _REMEMBERED = 1024  # probes whose fits are kept, as task=match shows each many times
 
 
+@documented
 @dataclass(frozen=True)
 class InverseGraphics:
     """`images` is the most training images that one face is fitted to; more are thinned evenly."""

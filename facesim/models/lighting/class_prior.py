@@ -15,6 +15,7 @@ from msgspec import Meta
 
 from facesim.compute import imaging, threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
 from facesim.lights.geometry import unit_vectors
@@ -41,8 +42,11 @@ _BY_FILL = 2.0  # nats for a perfect correlation with the face under fill light
 _FLOOR = 0.1  # of a tile's residual, in units of its expected variance
 
 
+@documented
 @dataclass(frozen=True)
 class ClassPrior:
+    """Relights each face by what it has learnt of how faces in general shade."""
+
     heads: Annotated[int, Meta(ge=2, le=500, description="built-in heads that it learns from")] = 48
     known_lights: Annotated[
         bool, Meta(description="be told the training lights' directions, where there are any")

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
 from facesim.models.base import Training
@@ -25,8 +26,11 @@ _NEAR = 1e-4  # a squared distance under this is measured again, in float64
 _FRONTAL_GAIN = 2.0  # in a face, the frontal image is about twice as long as the other two
 
 
+@documented
 @dataclass(frozen=True)
 class Cone(Photometric):
+    """Distance to each face's illumination cone, with attached shadows."""
+
     rays: Rays = 64
 
     def fit_pose(self, training: Training) -> "AttachedCones":

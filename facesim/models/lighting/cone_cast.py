@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from facesim.compute import imaging
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
 from facesim.models.base import Recognizer, Training
@@ -26,6 +27,7 @@ _NEAREST = 1e-3  # added to a squared distance: the rays are too few to come muc
 _BLOCK = 64  # probes that are compared together
 
 
+@documented
 @dataclass(frozen=True)
 class ConeCast(Photometric):
     """The cone of `rays` images of each face's recovered surface, with their cast shadows.

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.models.base import Training
 from facesim.models.lighting.stereo.photometric import Photometric
 from facesim.models.lighting.stereo.rendered_subspace import RenderedSubspaces
 from facesim.models.lighting.stereo.shape import Shape
 
 
+@documented
 @dataclass(frozen=True)
 class Harmonics(Photometric):
+    """Distance to the span of each face's nine spherical-harmonic images."""
+
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), harmonic_images)
 

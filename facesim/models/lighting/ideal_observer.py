@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import CannotTrain, InputError
 from facesim.models.base import Recognizer, Training
 from facesim.models.knowledge import TrueHeads
@@ -16,8 +17,11 @@ _CONCENTRATION = 2.0
 _BATCH = 2**22  # likelihoods in memory at once
 
 
+@documented
 @dataclass(frozen=True)
 class IdealObserver:
+    """The Bayesian ceiling: knows the true heads and the noise."""
+
     prior: Annotated[
         Literal["uniform", "above"],
         Meta(description="over the experiment's lights; uniform is the true one"),

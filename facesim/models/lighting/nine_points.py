@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.lights.geometry import unit_vectors
 from facesim.models.base import Training
 from facesim.models.lighting.stereo.photometric import Photometric
@@ -17,8 +18,11 @@ NINE_LIGHTS = np.array(
 )
 
 
+@documented
 @dataclass(frozen=True)
 class NinePoints(Photometric):
+    """Distance to the span of each face rendered under nine points of light."""
+
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), nine_images)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.models.base import Training
 from facesim.models.lighting.by_pose import OnePose
@@ -20,8 +21,11 @@ from facesim.models.numerics.linear import (
 )
 
 
+@documented
 @dataclass(frozen=True)
 class Subspace(OnePose):
+    """Distance to each face's 3D linear subspace."""
+
     def fit_pose(self, training: Training) -> "Subspaces":
         training.require(3)
         mask = training.mask

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.io.digest import digest, file_digest
 from facesim.io.quantize import quantize
@@ -23,6 +24,7 @@ from facesim.models.trial import check_independent
 from facesim.seeds import stream
 
 
+@documented
 @dataclass(frozen=True)
 class Network:
     """A timm or transformers vision model. Each chosen layer becomes a model in the cube."""

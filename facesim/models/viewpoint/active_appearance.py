@@ -12,6 +12,7 @@ from msgspec import Meta
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
@@ -35,8 +36,11 @@ _FREE = 3.0  # SDs that a mode may reach
 _SHRINKAGE = 0.1  # of the scatter within faces, beside the mean variance of a mode
 
 
+@documented
 @dataclass(frozen=True)
 class ActiveAppearance:
+    """Shape and texture PCA on landmarks, fitted by a learnt search."""
+
     modes: Annotated[int, Meta(ge=1, le=200, description="most modes of appearance")] = 30
     iterations: Annotated[int, Meta(ge=0, le=100, description="most steps of the search")] = 10
 

@@ -18,6 +18,8 @@ _CHANGES = np.array([*np.cross(np.eye(3)[:, None], np.eye(3)), np.eye(3), *np.ze
 
 @dataclass(frozen=True)
 class Alignment:
+    """Each face's true 3D surface, turned to match the probe."""
+
     knows = ("true_shape", "training_poses", "orientation")
 
     def fit(self, training: Training) -> Recognizer:

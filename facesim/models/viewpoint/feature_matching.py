@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from facesim.compute import imaging, threads
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.numerics.linear import unit_rows
 from facesim.models.viewpoint.key_views import key_views, resampled
@@ -37,8 +38,11 @@ class Features:
         return np.asarray(self.patches.any(-1))
 
 
+@documented
 @dataclass(frozen=True)
 class FeatureMatching:
+    """Corners and their patches, matched with those of stored views."""
+
     features: Annotated[int, Meta(ge=10, le=1000, description="most corners in a view")] = 200
     alpha: Annotated[
         float, Meta(ge=1, le=100, description="weight of the squared vertical distance")

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.geometry_given import Surface
 from facesim.models.viewpoint.key_views import KeyView, in_mm, key_views
@@ -20,8 +21,11 @@ from facesim.models.viewpoint.projection_search import POINTS, Cloud, Clouds
 from facesim.views.camera import CameraSettings
 
 
+@documented
 @dataclass(frozen=True)
 class LinearCombination:
+    """Linear combinations of stored views, put in correspondence by landmarks."""
+
     mix_axes: Annotated[
         bool, Meta(description="let x draw on the stored views' y too, and y on their x")
     ] = False

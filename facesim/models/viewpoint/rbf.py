@@ -11,12 +11,16 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
+from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.numerics.linear import standardized
 
 
+@documented
 @dataclass(frozen=True)
 class RBF:
+    """Interpolation among each face's stored views, by radial basis functions."""
+
     width: Annotated[
         float, Meta(ge=0.25, le=10, description="SD of a unit; uncorrelated images are √2 apart")
     ] = 0.5
