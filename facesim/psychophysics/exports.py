@@ -24,6 +24,7 @@ _STIMULUS = ("face", "file", "file_1", "file_2")
 _HEADS = (*_STIMULUS, "response", "correct_key")  # a table's header has one of these
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".txt", ".zip", ".jrzip")
 _JATOS = "data.txt"  # in a folder for each result
+_WITHIN_RESULT = re.compile(r"(?<=\d)[/\\]comp-result_\d+[/\\]data\.txt(, result \d+)?$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ class Layout:
             if "participant" not in tests[0].cells:
                 if not path and "response" in tests[0].cells:
                     raise InputError("The table needs the column participant.")
-                tests = [replace(row, cells=row.cells | {"participant": name}) for row in tests]
+                who = _WITHIN_RESULT.sub("", name)  # JATOS has a file for each part of a study
+                tests = [replace(row, cells=row.cells | {"participant": who}) for row in tests]
             yield Sheet(name, path, tests)
 
     def answer(self, row: Row) -> str:
@@ -90,7 +92,8 @@ class Layout:
         for column, values in self.only.items():
             if loosely(cells[column_name(column)]) not in map(loosely, _listed(values)):
                 return False
-        if "correct_key" in cells and cells["correct_key"].lower() in SILENT:
+        go_no_go = any(not key_in(str(key)) for key in self.keys)  # no key may be the right one
+        if "correct_key" in cells and cells["correct_key"].lower() in SILENT and not go_no_go:
             return False
         if cells.get("psychopyversion") == "":  # saved while this trial was still running
             return False
@@ -184,9 +187,13 @@ def _sessions(name: str, content: bytes) -> Iterator[tuple[str, list[Row]]]:
     try:
         text = content.decode("utf-8-sig")
         while start := re.compile(r"\S").search(text, end):
+            is_appended = bool(sessions) and start.start() == end  # JATOS's results take a line
             value, end = json.JSONDecoder().raw_decode(text, start.start())
             value = value.get("trials", value) if isinstance(value, dict) else value
-            (sessions if isinstance(value, list) else lone).append(value)
+            if isinstance(value, list) and is_appended:
+                sessions[-1] += value
+            else:
+                (sessions if isinstance(value, list) else lone).append(value)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not whole JSON text: {error}.") from None
     sessions = [session for session in (*sessions, lone) if session]

@@ -31,6 +31,7 @@ _RT = re.compile(
     r"[._]?(in_)?[(\[]?(m?s(ecs?)?|(milli)?seconds)?[)\]]?"
 )
 _IN_MS = re.compile(r"(ms(ecs?)?|milliseconds)[)\]]?$")
+_OUR_SESSION = re.compile(r"s(\d+x\d+|[0-9a-f]{32})")  # as our built experiments draw its id
 _SLOWEST = 20.0  # a typical rt above this is in milliseconds, and none below it is
 
 
@@ -121,7 +122,10 @@ def yes_or_no(row: Row, layout: Layout) -> str:
 
 
 def _once_each(sheets: Iterable[Sheet]) -> list[Sheet]:
-    """Our experiments save all the trials so far, again and again. Each counts once."""
+    """Our experiments save all the trials so far, again and again. Each counts once.
+
+    Another table's session and trial numbers may start again with each person or block.
+    """
     seen: set[tuple[str, ...]] = set()
     kept = []
     for sheet in sheets:
@@ -129,7 +133,7 @@ def _once_each(sheets: Iterable[Sheet]) -> list[Sheet]:
         for row in sheet.rows:
             cells = row.cells
             trial = cells.get("session_id", ""), loosely(cells.get("trial_number", ""))
-            if not (all(trial) and trial in seen):
+            if not (_OUR_SESSION.fullmatch(trial[0]) and trial[1] and trial in seen):
                 rows.append(row)
             seen.add(trial)
         kept += [replace(sheet, rows=rows)] if rows else []
