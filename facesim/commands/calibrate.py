@@ -9,10 +9,11 @@ import yaml
 from tqdm import tqdm
 
 from facesim.capture.settings import IDEAL, Capture
-from facesim.commands.arguments import Takes, add_overrides, composer_of, refuse_unused
+from facesim.commands.arguments import add_overrides, composer_of
 from facesim.compute import threads
 from facesim.config.compose import options
 from facesim.config.schema import build
+from facesim.config.takes import Takes, refuse_unused
 from facesim.errors import InputError
 from facesim.io.files import write_text
 from facesim.jobs.settings import settings_of

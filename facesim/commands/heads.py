@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from tqdm import tqdm
 
-from facesim.commands.arguments import Takes, add_overrides, composer_of, out_folder, refuse_unused
+from facesim.commands.arguments import add_overrides, composer_of, out_folder
+from facesim.config.takes import Takes, refuse_unused
 from facesim.cube import store
 from facesim.errors import InputError
 from facesim.faces.meshes.export import write_head

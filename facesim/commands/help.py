@@ -7,9 +7,10 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from facesim.commands.arguments import Takes, composer_of, is_taken, refuse_unused
+from facesim.commands.arguments import composer_of
 from facesim.config.general import General
 from facesim.config.reference import Key, defaults, groups, keys_of, keys_of_option, summary
+from facesim.config.takes import Takes, is_taken, refuse_unused
 from facesim.config.user_code import import_from
 from facesim.errors import InputError, suggest
 

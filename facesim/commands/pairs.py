@@ -3,22 +3,18 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from facesim.commands.arguments import Takes, add_overrides, composer_of, out_folder, refuse_unused
+from facesim.commands.arguments import add_overrides, composer_of, out_folder
 from facesim.commands.layout import add_layout, layout_of
 from facesim.cube.store import OUTPUTS
 from facesim.errors import InputError
 from facesim.jobs.settings import settings_of
-from facesim.psychophysics.pairing import pairing, with_defaults
-
-_GROUPS = ("models", "normalizer", "camera", "faces", "lights", "poses", "capture")
-_KEYS = ("task.distractors", "seed", "jobs", "cache", "out")
-_TAKES = Takes(keys=(*_GROUPS, *(f"{group}.*" for group in _GROUPS), *_KEYS))
+from facesim.psychophysics.pairing import TAKES, pairing, with_defaults
 
 
 def declare(parser: ArgumentParser) -> None:
     # Not required, because --help is parsed with these arguments too.
     parser.add_argument("table", metavar="TABLE", nargs="?", help="a table, or a folder of them")
-    add_overrides(parser, _TAKES)
+    add_overrides(parser, TAKES)
     parser.add_argument("--images", metavar="DIR", help="where paths start; the table's folder")
     add_layout(parser)
     parser.epilog = (
@@ -31,7 +27,6 @@ def main(arguments: Namespace) -> int:
     if not arguments.table or not Path(arguments.table).expanduser().exists():
         named = f"{arguments.table} does not exist" if arguments.table else "Name a table"
         raise InputError(f"{named}: facesim pairs TABLE.")
-    refuse_unused(arguments.overrides, _TAKES)
     composed = composer_of(arguments).single(with_defaults(arguments.overrides))
     settings = settings_of(composed, arguments.config_dir)
     out = out_folder(settings.general.out)

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from facesim.commands.arguments import Takes, add_overrides, composer_of, out_folder, setting
+from facesim.commands.arguments import add_overrides, composer_of, out_folder
 from facesim.compute import parallel
 from facesim.config.overrides import key_of
 from facesim.config.schema import checked
+from facesim.config.takes import Takes, setting
 from facesim.cube.coordinates import label_views
 from facesim.cube.store import OUTPUTS, fresh_folder, provenance
 from facesim.database.movies import MOVIES, require_playable

@@ -4,15 +4,9 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from facesim.commands.arguments import (
-    Takes,
-    add_overrides,
-    composer_of,
-    out_folder,
-    refuse_unused,
-    setting,
-)
+from facesim.commands.arguments import add_overrides, composer_of, out_folder
 from facesim.config.schema import checked
+from facesim.config.takes import Takes, refuse_unused, setting
 from facesim.errors import InputError
 from facesim.io.files import whole_folder
 from facesim.jobs.settings import settings_of

@@ -11,6 +11,7 @@ import pandas as pd
 
 from facesim.compute import parallel
 from facesim.config.overrides import key_of
+from facesim.config.takes import Takes, refuse_unused
 from facesim.io.files import whole_folder
 from facesim.io.tables import write_table
 from facesim.jobs.settings import Settings, settings_from
@@ -23,6 +24,9 @@ from facesim.psychophysics.pair_table import PAIR, PairTable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_GROUPS = ("models", "normalizer", "camera", "faces", "lights", "poses", "capture")
+_KEYS = ("task.distractors", "seed", "jobs", "cache", "out")
+TAKES = Takes(keys=(*_GROUPS, *(f"{group}.*" for group in _GROUPS), *_KEYS))
 _WHOLE_PICTURES = {"camera": "head", "camera.color": "true"}
 _MODELS = "models=[correlation,gabor_jets,gradient_angle]"
 _LIGHTS = [[azimuth, elevation] for azimuth in (-45, 0, 45) for elevation in (-30, 0, 30)]
@@ -89,6 +93,7 @@ def pairs(
 
 def with_defaults(overrides: Sequence[str]) -> list[str]:
     """The user's overrides, after those that make a run of whole pictures."""
+    refuse_unused(overrides, TAKES)
     keys = {key_of(override) for override in overrides}
     groups = {key.partition(".")[0] for key in keys}
     own = ["task=match", *(f"{k}={v}" for k, v in _WHOLE_PICTURES.items() if k not in keys)]
