@@ -85,7 +85,9 @@ def scenes(heads):
     yield against_ray_tracers("Near lights, 600 mm", pair, lighting=replace(HARVARD, distance=600))
     yield against_ray_tracers("The default camera", pair, CameraSettings().optics)
     yield against_ray_tracers("1 light", heads, lighting=HARVARD.take(np.array([40])))
-    yield against_ray_tracers("2,000 lights", pair, lighting=Lighting.white(spiral(2000, 90)))
+    many = Lighting.white(spiral(2000, 90))
+    rate(native, pair, CAMERA, many)  # the system's first search for 1 GB outlasts the work
+    yield against_ray_tracers("2,000 lights", pair, lighting=many)
     yield against_ray_tracers("2,000 triangles", [coarsened(head, 2000) for head in pair])
     yield against_ray_tracers("500,000 triangles", [refined(head, 500_000) for head in pair])
 
