@@ -70,8 +70,10 @@ def _layers(cube: xr.Dataset) -> Iterator[ReportFigure]:
         caption += " The light was decoded for unseen faces; the dotted line is a blind guess."
     elif all(entry_of(model) == model for model in cube["model"].values):
         return
-    if prod(cube.sizes[dim] for dim in swept_settings(cube)) <= _MOST_PANELS:
-        yield ReportFigure("curves", "layers", {}, partial(layers, cube), caption)
+    settings = swept_settings(cube)
+    if prod(cube.sizes[dim] for dim in settings) <= _MOST_PANELS:
+        section = "sweep" if settings else "curves"  # it shows all the settings at once
+        yield ReportFigure(section, "layers", {}, partial(layers, cube), caption)
 
 
 def _curves(summary: Summary, tail: str) -> Iterator[ReportFigure]:

@@ -67,3 +67,10 @@ def test_mistakes_are_named():
         facesim.rdm(*SCENE, "models=[correlation]", by="lamp")
     with pytest.raises(InputError, match=r"task\.representation=true"):
         facesim.run(*SCENE, "models=[correlation]").facesim.representation()
+
+
+def test_a_sweeps_report_draws_the_layers_of_every_setting(tmp_path):
+    sweep = "normalizer=none,log", "task.representation=true"
+    facesim.run(*SCENE, MODELS, *sweep, f"out={tmp_path}")
+    assert (tmp_path / "figures/layers.svg").exists()
+    assert "The light was decoded for unseen faces" in (tmp_path / "report.html").read_text("utf-8")
