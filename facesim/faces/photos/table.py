@@ -69,11 +69,6 @@ class Shot:
         return (self.file.relative_to(folder) if inside else self.file).as_posix()
 
 
-def read_shots(folder: Path, table: Path | None) -> list[Shot]:
-    """The labelled shots of a table, or of a database's manifest."""
-    return labelled(shots_of(rows_of_table(table or folder / MANIFEST), folder))
-
-
 def rows_of_table(table: Path) -> list[Row]:
     rows = read_table(table, ("file", "face"))
     _refuse_misspelt(rows[0].cells.keys(), table)
