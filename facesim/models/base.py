@@ -1,6 +1,6 @@
 """What a model is, and what it may know."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -47,11 +47,23 @@ class Training:
             raise CannotTrain(f"needs {images} training images of each face, and has {fewest}")
 
 
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """A cheap guess at every score of n probes, and the means to get any of them exactly."""
+
+    scores: Array  # (n, F) float32, on the scale of `score`; the search writes into it
+    exact: Callable[[Array, Array], Array]  # (K,) probes and (K,) ascending faces → (K,) scores
+
+
+FirstPass = Callable[[Array], Estimates]  # of (n, H, W) probes; see `facesim.models.search`
+
+
 class Recognizer(Protocol):
     """A fitted model.
 
     It may also have `learnt(face: int) -> dict[str, Array]`: named (H, W) pictures of what it
-    holds about a face, for the report; and `features`, which makes it a `Representation`.
+    holds about a face, for the report; `features`, which makes it a `Representation`; and
+    `first_pass() -> FirstPass | None`, which lets a large gallery be searched.
     """
 
     def score(self, probes: Array) -> Array:
@@ -79,6 +91,8 @@ class Model(Protocol):
     sees_color: true to be given RGB when the camera records it, in place of luminance
     log_posterior: true if a score is log P(face | probe), which yes/no tasks do not rescale
     feature_bytes: the memory that it takes for each image, which limits a batch of probes
+    face_bytes(pixels): the memory that it holds for each face, given the pixels in the mask
+    working_bytes(pixels): what each thread takes beside that, to fit or to score
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
     """
 
@@ -104,6 +118,8 @@ class Declared:
     sees_color: bool = False
     log_posterior: bool = False
     feature_bytes: int = 0
+    face_bytes: Callable[[int], float] = lambda pixels: 0
+    working_bytes: Callable[[int], float] = lambda pixels: 0
     one_process: bool = False
 
 

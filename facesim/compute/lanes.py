@@ -1,0 +1,182 @@
+"""Sixteen float32 numbers that a kernel works on at once, and keeps in registers.
+
+numba vectorises only simple inner loops. These values serve where it cannot, as with several
+running sums over a block of probes. LLVM maps them to whatever vectors the processor has.
+
+They take + − * /, with each other or with numbers, and the functions below. Each function's
+Python body says what it does, and is what runs under NUMBA_DISABLE_JIT=1.
+"""
+
+import operator
+from collections.abc import Callable
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from facesim.compute.arrays import Array
+from facesim.compute.jit import Function, Scalar, kernel
+
+WIDTH = 16
+Lanes = Any
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _shuffled(builder: Any, vector: Any, places: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, WIDTH)(places))
+
+
+def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """An array with the index after it becomes an address, and any other number fills the lanes."""
+    found, pairs = [], zip(kinds, values, strict=True)
+    for kind, value in pairs:
+        if isinstance(kind, types.Array):
+            index_kind, index = next(pairs)
+            start = context.make_array(kind)(context, builder, value).data
+            value = builder.gep(start, [context.cast(builder, index, index_kind, types.intp)])
+            value = builder.bitcast(value, _VECTOR.as_pointer())
+        elif kind != _LANES:
+            number = context.cast(builder, value, kind, types.float32)
+            first = builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0))
+            value = _shuffled(builder, first, [0] * WIDTH)
+        found.append(value)
+    return found
+
+
+def _lower(function: Any, emit: Callable[..., Any], *kinds: Any) -> None:
+    lower_builtin(function, *kinds)(
+        lambda context, builder, call, values: emit(
+            builder, *_operands(context, builder, call.args, values)
+        )
+    )
+
+
+def _compiled_as(emit: Callable[..., Any], result: Any = _LANES) -> Callable[[Function], Function]:
+    """In a kernel, the function is the instructions of `emit(builder, *operands)`."""
+
+    def register(function: Function) -> Function:
+        def typer(*kinds: Any) -> Any:
+            arrays = [kind for kind in kinds if isinstance(kind, types.Array)]
+            fit = all(kind.dtype == types.float32 and kind.layout == "C" for kind in arrays)
+            return result if fit else None
+
+        typer.__signature__ = signature(function)  # type: ignore[attr-defined]
+        type_callable(function)(lambda context: typer)
+        _lower(function, emit, types.VarArg(types.Any))
+        return function
+
+    return register
+
+
+def _operator(function: Any, instruction: str) -> None:
+    type_callable(function)(lambda context: lambda a, b: _LANES if _LANES in (a, b) else None)
+    for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        _lower(function, lambda builder, a, b: getattr(builder, instruction)(a, b), *kinds)
+
+
+for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _operator(getattr(operator, _name), _instruction)
+    _operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _where_greater(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
+
+
+def _most(builder: Any, a: Any, b: Any) -> Any:
+    return _where_greater(builder, a, b, a, b)
+
+
+def _across(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
+    for step in (8, 4, 2, 1):
+        vector = combine(vector, _shuffled(builder, vector, [k ^ step for k in range(WIDTH)]))
+    return builder.extract_element(vector, _INDEX(0))
+
+
+def _intrinsic(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, a: Any) -> Any:
+        kind, full_name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{name}.v{WIDTH}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [a])
+
+    return emit
+
+
+@_compiled_as(lambda builder, address: builder.load(address, align=4))
+def load(array: Array, at: Scalar) -> Lanes:
+    """From this flat index of a C-contiguous float32 array. Nothing checks its end."""
+    return array.reshape(-1)[int(at) + np.arange(WIDTH)]
+
+
+@_compiled_as(
+    lambda builder, address, value: (builder.store(value, address, align=4), value)[1], _LANES
+)
+def store(array: Array, at: Scalar, value: Lanes) -> Lanes:
+    """The inverse of `load`."""
+    array.reshape(-1)[int(at) + np.arange(WIDTH)] = value
+    return value
+
+
+@_compiled_as(lambda builder, value: value)
+def splat(number: Scalar) -> Lanes:
+    """The number in every lane."""
+    return np.full(WIDTH, number, np.float32)
+
+
+@_compiled_as(_where_greater)
+def where_greater(a: Lanes, b: Lanes, yes: Lanes, no: Lanes) -> Lanes:
+    return np.where(splat(0) + a > b, yes, no).astype(np.float32)
+
+
+@_compiled_as(_most)
+def most(a: Lanes, b: Lanes) -> Lanes:
+    """Lane by lane; b where either is NaN."""
+    return where_greater(a, b, a, b)
+
+
+@_compiled_as(lambda builder, a, b: _where_greater(builder, b, a, a, b))
+def least(a: Lanes, b: Lanes) -> Lanes:
+    return where_greater(b, a, a, b)
+
+
+@_compiled_as(_intrinsic("fabs"))
+def absolute(a: Lanes) -> Lanes:
+    return np.abs(a)
+
+
+@_compiled_as(_intrinsic("sqrt"))
+def root(a: Lanes) -> Lanes:
+    return np.sqrt(a)
+
+
+@_compiled_as(lambda builder, a: _across(builder, a, builder.fadd), types.float32)
+def total(a: Lanes) -> Scalar:
+    """The sum of the lanes."""
+    return a.sum()
+
+
+@_compiled_as(
+    lambda builder, a: _across(builder, a, lambda x, y: _most(builder, x, y)), types.float32
+)
+def greatest(a: Lanes) -> Scalar:
+    """The largest of the lanes."""
+    return a.max()
+
+
+@kernel
+def padded(count: int) -> int:
+    """The count, rounded up to whole lanes."""
+    return -(-count // WIDTH) * WIDTH
