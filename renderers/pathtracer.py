@@ -24,7 +24,13 @@ _ONE_AT_A_TIME = Lock()  # Mitsuba's variant is global, and it has threads of it
 @documented
 @dataclass(frozen=True)
 class Mitsuba:
-    """Path tracing, with mutual illumination (the mitsuba extra)."""
+    """Path tracing, with mutual illumination (the mitsuba extra).
+
+    Its shadows are exact on the facets, so it shades a coarse mesh's facets along the terminator,
+    where the other two renderers follow the smooth surface. `capture.bounces` and
+    `renderer.bounces` both trace the light between surfaces. It refuses `shadows=attached`,
+    `lights.ambient` and `capture.scatter`.
+    """
 
     shadows: Annotated[
         Literal["cast", "attached"], Meta(description="a path tracer always casts shadows")

@@ -14,7 +14,30 @@ from facesim.renderers.scene import Effects
 class Capture:
     """How the images were taken. The defaults leave an exact Lambertian image as it is.
 
-    docs/realism.md has each effect's model.
+    Each effect can be swept, turned off with 0 or null, or added alone to `ideal`.
+
+    - `gloss` is GGX microfacets with Fresnel's reflectance, added to the matte image. The nose,
+      forehead and lips are smoother than `roughness`, and the eyes are wet. A mesh's own roughness
+      takes their place.
+    - `scatter` is a Gaussian spread of the matte light across the image, furthest in red. The
+      albedo stays sharp.
+    - `relief` gives each face's skin its own small bumps.
+    - `fill` is 40 lamps all round, which the head shadows. Their strength follows the main lamp's.
+    - `bounces` passes light between 2 mm patches of the surface that the camera sees. Creases get
+      too much, and hidden surfaces send none.
+    - `lamp_gain` and `lamp_error` give each light its own strength and direction, drawn from the
+      seed, and the `seat` keys move the face off the rig's centre. The cube and the models get the
+      stated directions. `lamp_radius` is 0 in `photographic`, which imitates small flashes.
+    - `metered` gives every face the same mean under a frontal lamp of intensity 1, which hides how
+      light or dark its skin is.
+    - `blur`, `shot_noise`, `read_noise` and `bits` are the lens and the sensor.
+    - `posture` turns each face a little from its stated pose.
+    - `sway` and `warp` move the image in each shot, rigidly and smoothly. `drift` moves it rigidly
+      between subsets of lights, which favours untrained lights in a trained subset. Set it to 0 if
+      your rig shuffles its lights.
+
+    Photographs refuse a capture, `lights=environment` refuses the fill and the lamps' keys, and a
+    renderer refuses what it lacks.
     """
 
     # Skin

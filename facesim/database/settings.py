@@ -16,6 +16,25 @@ _Color = Annotated[tuple[_Level, ...], Meta(min_length=3, max_length=3)]
 
 @dataclass(frozen=True)
 class Export:
+    """How `facesim render` stores its images.
+
+    A stored value is encode(exposure × image + background), with the background only where no face
+    is. `exposure=auto` renders the set twice, first to find its brightest pixel. The files carry no
+    colour profile, so a presentation program sends their codes to the monitor as they are. Alpha is
+    not premultiplied.
+
+    Pixels above white, and noisy pixels below black, are clipped and counted. The total is printed,
+    and the manifest has each image's count, which includes pixels that matching or a sensor had
+    already clipped. Linear TIFF clips nothing itself.
+
+    The `masks` follow Jackson (2002, chapter 3). Rectangles of random size are cut from the first
+    six faces under their most frontal light, and scattered until they fill the frame. They are
+    drawn from `seed`, and have the set's manipulations.
+
+    A movie shows the lights or poses in the order in which you list them. It is an animated PNG,
+    which is lossless at 8 bits, a GIF of 256 colours, or a lossy H.264 MP4.
+    """
+
     bits: Annotated[Literal[8, 16, 32], Meta(description="8 or 16 is PNG; 32 is float TIFF")] = 8
     encoding: Annotated[
         Encoding | None,

@@ -100,7 +100,19 @@ _Age = Annotated[float, Meta(ge=0, le=150)]
 @documented
 @dataclass(frozen=True, kw_only=True)
 class Builtin(Sampled):
-    """Our own heads. `sex`, `age` and `ancestry` keep only the faces that have them."""
+    """Our own heads. `sex`, `age` and `ancestry` keep only the faces that have them.
+
+    A head is a closed cage cut from the MakeHuman base mesh. It is mixed from 12 templates
+    (ancestry × sex × age) and 120 further modes with independent normal weights: the face's
+    outline, brows, eyes, nose, mouth, cheeks, chin, ears and slight asymmetries. The lids are then
+    fitted to spherical eyeballs, and the cage is subdivided once, to 28,000 triangles.
+    `tools/bake_head.py` makes the asset.
+
+    The sexes are equally likely, and age is uniform from 20 to 70 years. `ancestry` is the largest
+    of `ancestry_african`, `ancestry_asian` and `ancestry_european`, which are shares that sum to 1.
+    Colours follow all three attributes. The landmarks are model-labelled. With `align=none`, the
+    origin is between the eyeballs.
+    """
 
     sex: Annotated[Literal["female", "male"] | None, Meta(description="only such faces")] = None
     age: Annotated[

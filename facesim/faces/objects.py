@@ -25,7 +25,15 @@ _WIRE = 6.0  # mm, a paperclip's half thickness
 @documented
 @dataclass(frozen=True)
 class Objects:
-    """Novel objects: amoeboids or paperclips, seen whole."""
+    """Novel objects, after Bülthoff & Edelman (1992): amoeboids or paperclips, seen whole.
+
+    An amoeboid is a ball with protrusions of random place, height and width. A paperclip is a wire
+    12 mm thick, bent by 60° to 120° between straight segments of one length.
+
+    Objects are a uniform grey, centred on the origin, and reach 120 mm from it. They are seen with
+    `camera=head` unless you choose another, so their outline is a cue. The tips and joints are
+    landmarks, named `point_0`, `point_1` and so on.
+    """
 
     count: Count = 10
     kind: Annotated[

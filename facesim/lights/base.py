@@ -83,7 +83,16 @@ class LightSet(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """Base of the packaged light sets. A subclass gives `layout`."""
+    """What the sets of point lights share. A subclass gives `layout`.
+
+    With `distance`, the intensity is that at the origin, which is on the face, and a lamp inside
+    the head is refused. With `radius`, each source is a disc with soft shadows. It is made of
+    `radius_samples` point lamps, and costs as much.
+
+    Unless a set has subsets of its own, they end at 15°, 30°, 55° and 80° from the camera, which
+    gives Yale B's published subsets. Unless it has a split of its own, it trains on the six most
+    frontal lights and their ties, or on half of a smaller set.
+    """
 
     distance: Annotated[
         Annotated[float, Meta(ge=1, le=1e6)] | None,

@@ -32,7 +32,41 @@ _Turn = Annotated[float, Meta(ge=-360, le=360)]
 @documented
 @dataclass(frozen=True, kw_only=True)
 class Environment:
-    """One light for each map and turn. docs/natural_light.md has the maps' layout."""
+    """Natural light: one light for each map of the surroundings, and each turn of it.
+
+    The generated skies are plausible scenes, not measurements, and `uniform` is white all round. A
+    map of your own is a Radiance `.hdr` or OpenEXR `.exr` file. It is equirectangular, twice as
+    wide as it is high, at most 16,384 pixels wide, and linear with sRGB primaries. Other shapes,
+    damaged files and ordinary pictures such as JPEG, whose sun is clipped, are refused.
+
+    A map shows what the head sees. The camera is in its middle and the zenith on top, so its left
+    half lights the right of the image. A turn adds to every azimuth. The map stays with the camera
+    when the head is posed. It is never seen as a background, and there is no white balance.
+
+    Each map is scaled so that a white matte surface, turned to catch the most light, has a
+    luminance of `intensity`. So a uniform map gives a convex object its albedo, and one bright
+    pixel is an ordinary point light. `scale=file` keeps the files' own levels instead, where a
+    radiance of 1 all round gives the albedo.
+
+    A light's `azimuth` and `elevation` are its dominant direction: the mean of all directions,
+    weighted by luminance, or NaN for even light. Its `diffuseness` is 1 minus the length of that
+    mean: 0 for a point, 0.5 for a hemisphere and 1 for even light. Its `subset` is 0. The set's own
+    split trains on the six lights whose dominant direction is most frontal, or on half of a smaller
+    set, with ties going to the first. No model is told that a sky is a lamp. With
+    `known_lights=true` and a diffuseness above 0.01, `class_prior` estimates the light, and models
+    that need its direction record a `failure`.
+
+    Pixels over eight times as bright as the rest of the map become up to 32 lamps in their own
+    places, so a sun casts a sharp shadow. The remaining light is shared among a fixed dome of
+    `lamps` lamps. A head is rendered once under each of these, with shadows, in each pose. Every
+    further map or turn is a weighted sum of those images, plus its own few lamps. A worker keeps up
+    to 320 MiB of them. At 512 pixels some may not fit, and are rendered again for each batch.
+
+    All three renderers work, but only `native` is fast. A capture's skin, bounces, sensor and
+    sitter apply as usual. Its `fill`, `lamp_*` and `seat_*` keys describe a rig that the map
+    replaces, so they must be 0, and with `capture=photographic` the error lists the keys to set. A
+    glossy eye mirrors the dome as a faint mottle, which more `lamps` smooth.
+    """
 
     path: Annotated[
         Annotated[str, Meta(min_length=1)] | None,

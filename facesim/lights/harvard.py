@@ -12,7 +12,11 @@ from facesim.lights.base import Lights, Stage, lights_at
 @documented
 @dataclass(frozen=True)
 class Harvard(Stage):
-    """The Harvard database's 66 lights, 15° apart."""
+    """The Harvard database's 66 lights, 15° apart: azimuth 0 to 75 × elevation −75 to 75.
+
+    Subsets 1 to 5 end where the larger of azimuth and elevation is 15°, 30°, 45°, 60° and 75°. Its
+    own split trains on subset 1, as `split=frontal` does.
+    """
 
     def layout(self, seed: int) -> Lights:
         angles = np.array(list(product(range(0, 76, 15), range(-75, 76, 15))))

@@ -29,7 +29,11 @@ class Lamp(Struct, frozen=True, forbid_unknown_fields=True):
 @documented
 @dataclass(frozen=True)
 class Listed(Stage):
-    """Your own directions, and conditions of several lamps."""
+    """Your own directions, and conditions of several lamps.
+
+    A condition has its own name, and the direction of its lamps' luminance-weighted sum. Beside
+    point lights it is in no subset, and the default split does not train on it.
+    """
 
     directions: Annotated[
         tuple[geometry.Direction, ...],

@@ -11,7 +11,11 @@ from facesim.lights.base import Lights, Stage, lights_at
 @documented
 @dataclass(frozen=True)
 class Mpi(Stage):
-    """18 lights: a row and a column through (10, 10). It trains as experiment 1 does."""
+    """The 18 lights of chapter 3 of Jackson's thesis: a row and a column through (10, 10).
+
+    They are azimuths −20 to 70 at elevation 10, and elevations −30 to 50 at azimuth 10. Its own
+    split trains as that chapter's experiment 1 does.
+    """
 
     def layout(self, seed: int) -> Lights:
         row = {(azimuth, 10) for azimuth in range(-20, 71, 10)}

@@ -30,7 +30,10 @@ _ELEVATIONS = {
 @documented
 @dataclass(frozen=True)
 class YaleB(Stage):
-    """Yale B's 64 lights."""
+    """Yale B's 64 lights, out to azimuth ±130.
+
+    The five subsets hold 7, 12, 12, 14 and 19 lights, and its own split trains on the first.
+    """
 
     def layout(self, seed: int) -> Lights:
         angles = {

@@ -24,7 +24,11 @@ _MOST_TILES = 64  # along a side
 @documented
 @dataclass(frozen=True)
 class Clahe(Staged):
-    """Contrast-limited adaptive histogram equalisation."""
+    """Contrast-limited adaptive histogram equalisation (LAHE; Zuiderveld 1994).
+
+    Each tile is equalised in 256 bins, clipped at `limit` times their mean height, and the tiles
+    are blended.
+    """
 
     tile: Annotated[float, Meta(ge=4, le=1000, description="side of a tile, mm")] = 16.5
     limit: Annotated[

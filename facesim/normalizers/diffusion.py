@@ -24,7 +24,11 @@ from facesim.normalizers.retinex import Quotient, Sigma
 @documented
 @dataclass(frozen=True)
 class IsotropicDiffusion(Quotient):
-    """Perona & Malik 1990: neighbours exchange less, the more they differ."""
+    """Retinex with a diffusion that weakens at steep slopes (NLISODIF; Perona & Malik 1990).
+
+    Both diffusions take five implicit steps (additive operator splitting), which approximate the
+    continuous flow. Raise `steps` to come closer.
+    """
 
     sigma: Sigma = 6.0
     contrast: Annotated[
@@ -52,7 +56,7 @@ class IsotropicDiffusion(Quotient):
 @documented
 @dataclass(frozen=True)
 class AnisotropicDiffusion(IsotropicDiffusion):
-    """A tensor slows the flow across an edge and leaves it free along it (Weickert 1998)."""
+    """A tensor slows the flow across an edge, and not along it (NLANISODIF; Weickert 1998)."""
 
     edge_sigma: Annotated[
         float, Meta(ge=0, le=20, description="SD of the blur before edges are measured, mm")

@@ -29,7 +29,10 @@ _RELAXATION = 0.01  # of the factorisation; at 0 it would keep the row sums
 @documented
 @dataclass(frozen=True)
 class GrossBrajovic(Quotient):
-    """Retinex with smoothing that weakens across high Weber contrast."""
+    """Retinex whose smoothing weakens across high Weber contrast (GROBRA; Gross & Brajovic 2003).
+
+    The illumination stays near the image and is smooth, except across such contrast.
+    """
 
     reach: Annotated[
         float, Meta(ge=0.5, le=50, description="how far smoothing reaches over flat skin, mm")

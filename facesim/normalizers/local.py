@@ -24,7 +24,7 @@ _LEVELS = 1024  # steps in the table of the reference histogram; a window has fe
 @documented
 @dataclass(frozen=True)
 class LocalEqualization(Staged):
-    """Each pixel becomes its quantile in a window."""
+    """Each pixel becomes its quantile in a window (LHE)."""
 
     window: Width = 15.0
 
@@ -35,7 +35,7 @@ class LocalEqualization(Staged):
 @documented
 @dataclass(frozen=True)
 class LocalMatching(Staged):
-    """Gives each window the training images' mean histogram."""
+    """Looks up each pixel's quantile in a window in the training images' mean histogram (LHM)."""
 
     window: Width = 15.0
 
@@ -48,7 +48,7 @@ class LocalMatching(Staged):
 @documented
 @dataclass(frozen=True)
 class LocalNormal(Staged):
-    """Mean 0 and SD 1 in each window."""
+    """Mean 0 and SD 1 in each window (LND)."""
 
     window: Width = 7.0
     floor: Annotated[

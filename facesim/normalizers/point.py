@@ -17,7 +17,10 @@ from facesim.normalizers.stages import Floor, Staged, equalization
 @documented
 @dataclass(frozen=True)
 class HistogramEqualization(Staged):
-    """Each pixel becomes its quantile in the image."""
+    """Each pixel becomes its quantile in the image (HE).
+
+    Ranks are exact, not binned, and ties share one.
+    """
 
     def stage(self, frame: Frame, training: Array) -> Transform:
         return equalization(frame)
@@ -26,7 +29,7 @@ class HistogramEqualization(Staged):
 @documented
 @dataclass(frozen=True)
 class HistogramMatching(Staged):
-    """Gives each image the training images' mean histogram."""
+    """Gives each image the training images' mean histogram (HM)."""
 
     def stage(self, frame: Frame, training: Array) -> Transform:
         levels = typical_levels(training, frame, quantiles(frame))
@@ -36,7 +39,7 @@ class HistogramMatching(Staged):
 @documented
 @dataclass(frozen=True)
 class HistogramStretching(Staged):
-    """Stretches each image's range to 0–1."""
+    """Maps the 1st to the 99th percentile onto 0–1, and clips the rest (HS)."""
 
     saturate: Annotated[
         float, Meta(ge=0, le=49, description="percentage of pixels clipped at each end")
@@ -59,7 +62,7 @@ class HistogramStretching(Staged):
 @documented
 @dataclass(frozen=True)
 class NormalDistribution(Staged):
-    """Gives each image a standard normal histogram."""
+    """Gives each image a standard normal histogram (ND)."""
 
     method: Annotated[
         Literal["ranks", "moments"],
@@ -79,7 +82,7 @@ class NormalDistribution(Staged):
 @documented
 @dataclass(frozen=True)
 class Log(Staged):
-    """The logarithm of each pixel."""
+    """The logarithm of each pixel (LOG)."""
 
     floor: Floor = 0.02
 

@@ -55,7 +55,11 @@ def _weber_contrast(light: Array, mean: Array, floor: float, gain: float) -> Non
 @documented
 @dataclass(frozen=True)
 class Gradientfaces(Staged):
-    """The direction of the gradient (Zhang et al. 2009)."""
+    """The direction of the gradient (Zhang et al. 2009).
+
+    It is given as its cosine and sine on alternate pixels, so that models compare it as an angle.
+    `coding=angle` gives radians, which suits models that compare neighbouring pixels.
+    """
 
     sigma: Blur = 0.75
     coding: Annotated[

@@ -19,7 +19,10 @@ _ROUNDING = 1e-5  # of the fit in float32, relative to the image
 @documented
 @dataclass(frozen=True)
 class LinearRegression(Staged):
-    """Lamps still add up after it, but negative pixels do not mean shadow: no cone can follow."""
+    """Subtracts the least-squares plane (LREG).
+
+    Lamps still add up after it, but negative pixels do not mean shadow: no cone can follow.
+    """
 
     degree: ClassVar[int] = 1
 
@@ -42,7 +45,7 @@ class LinearRegression(Staged):
 @documented
 @dataclass(frozen=True)
 class QuadraticRegression(LinearRegression):
-    """Subtracts the best quadratic surface."""
+    """Subtracts the least-squares quadratic surface (QDREG)."""
 
     degree = 2
 
@@ -50,7 +53,7 @@ class QuadraticRegression(LinearRegression):
 @documented
 @dataclass(frozen=True)
 class CubicRegression(LinearRegression):
-    """Subtracts the best cubic surface."""
+    """Subtracts the least-squares cubic surface (CBREG)."""
 
     degree = 3
 

@@ -60,7 +60,10 @@ def _times_quotient(light: Array, illumination: Array, product: Array) -> None:
 @documented
 @dataclass(frozen=True)
 class Retinex(Quotient):
-    """Jobson, Rahman & Woodell's single-scale retinex."""
+    """Jobson, Rahman & Woodell's single-scale retinex (SSCRET).
+
+    It is log(image / illumination), where the illumination is a Gaussian blur of the image.
+    """
 
     sigma: Sigma = 6.0
 
@@ -71,7 +74,7 @@ class Retinex(Quotient):
 @documented
 @dataclass(frozen=True)
 class MultiscaleRetinex(Quotient):
-    """The mean of retinexes at several scales."""
+    """The mean of retinexes at several scales (MSCRET)."""
 
     sigmas: Annotated[
         tuple[Sigma, ...], Meta(min_length=1, max_length=10, description="SD of each scale, mm")

@@ -22,7 +22,10 @@ _TIE = 1e-5  # pixels this close to the window's mean count as above it, whateve
 @documented
 @dataclass(frozen=True)
 class SelfQuotient(Quotient):
-    """Retinex with Gaussians that keep to one side of an edge."""
+    """Retinex with Gaussians that keep to one side of an edge (SLFQUO; Wang et al. 2004).
+
+    Each window is cut at its mean, and the Gaussian keeps to the side with more pixels.
+    """
 
     windows: Annotated[
         tuple[Width, ...], Meta(min_length=1, max_length=10, description="side of each window, mm")

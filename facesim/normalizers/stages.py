@@ -24,6 +24,27 @@ _BATCH_PIXELS = 2**16  # so that a batch and its temporaries stay in the process
 
 @dataclass(frozen=True)
 class Staged(ABC):
+    """What the packaged normalizers share.
+
+    The 18 that carry a short name, such as HE, are those of a published comparison of illumination
+    normalizers. It gives formulas but no parameters, so the defaults are ours. They are
+    conventional values, and none was tuned on Yale B.
+
+    - `equalize` adds histogram equalisation before, after or both. Before a method that reads only
+      ranks, it changes nothing.
+    - Sizes are in millimetres on the face, so a result holds at any `camera.size` that resolves
+      them. A window is 3 pixels at least. One of over 21 pixels in `local_equalization`,
+      `local_matching` or `self_quotient` is sampled at 21 × 21 places, so time grows only with
+      area.
+    - Every mean, histogram, fit and flow uses only the pixels inside the aperture, so there is no
+      halo.
+    - Before a logarithm or a division, negative noise is clipped and `floor` is added. So black is
+      safe, and the result does not depend on the image's overall brightness.
+    - Nothing is learnt from probes. The two matching methods take their histogram from the training
+      images, and the others learn nothing.
+    - With `camera.color=true`, a model that sees colour gets each channel normalised on its own.
+    """
+
     equalize: Annotated[
         Literal["none", "before", "after", "both"],
         Meta(description="when to equalise the histogram, around this normalizer"),

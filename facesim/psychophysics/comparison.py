@@ -29,6 +29,28 @@ _TABLES = ("participants", "curves", "correlations", "consistency", "anova")
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """People beside the models: a DataFrame for each table, with `figure()` and `save(folder)`.
+
+    Models are scored on the trials that each participant answered. The statistics are named as they
+    are usually known, and their original papers were not consulted.
+
+    - Margin AUC is the chance that a trial which a participant got right had a larger model margin
+      than one which they got wrong. Unlike error consistency (Cohen's κ of being right), it works
+      for a model that never errs. In yes/no tasks both are computed within trial type, so a shared
+      response bias is no agreement. Their intervals are over participants or, with fewer than five,
+      over trials.
+    - `best_model` has a margin AUC that beats chance, corrected for the number of models, and every
+      other model's, by paired t tests. Otherwise it is `None`.
+    - The noise ceiling is the r that the true curve would reach: the square root of the
+      Spearman-Brown reliability, from 200 halvings of the participants. An r is not printed, and
+      its `doubt` column says why, if there are fewer than five levels, the ceiling is under 0.5, or
+      people's levels do not differ.
+    - Error bars are within-subject (Cousineau and Morey), and the ANOVA's `p_corrected` is
+      Greenhouse and Geisser's.
+    - d′ and c are corrected by an amount that depends on the number of trials. Near ceiling that
+      alone can make a trend, so check the hits and false alarms.
+    """
+
     people: str  # what the participants are called: "people", or "simulated observers"
     participants: pd.DataFrame
     curves: pd.DataFrame

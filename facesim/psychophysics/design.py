@@ -17,7 +17,16 @@ _Count = Annotated[int, Meta(ge=1, le=100)]
 
 @dataclass(frozen=True)
 class Design:
-    """A key that is null takes the task's own value."""
+    """The timing and wording of an experiment. A key that is null takes the task's own value.
+
+    By default, a trial has a 0.5 s cross, 3 s to answer and a 1 s blank. The key `m` means same or
+    old, and `v` is the other answer. `layout=side_by_side` shows a pair together for up to 10 s.
+
+    Foils are the closest available in sex, and then in ancestry, and the command prints how close
+    they are. More `task.distractors` give closer ones. Practice shows only trained views or
+    untested faces. The naming sheet shows the most frontal light whatever the split, and the
+    command says so if that light is untrained.
+    """
 
     fixation_s: Annotated[_Seconds, Meta(description="the cross before each trial")] = None
     study_s: Annotated[_Length, Meta(description="an image to learn, or a pair's first")] = None

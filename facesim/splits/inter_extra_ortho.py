@@ -30,7 +30,29 @@ _CROSSING, _REACH = 10, 30
 @documented
 @dataclass(frozen=True)
 class InterExtraOrtho:
-    """Two trained lights or poses; the rest are inter, extra or ortho."""
+    """Two trained lights or poses. Every other view is named by where it lies from them.
+
+    `inter` views lie between the two, `extra` views beyond them on the same line, and `ortho` views
+    on a line at right angles. The cube's `condition` holds these names.
+
+    Over lights, this is the design of chapter 3 of Jackson's thesis (2002), under `lights=mpi`:
+
+    - `axis=horizontal` trains on (10, 10) and (50, 10). Inter is azimuth 20 to 40, extra is azimuth
+      −20 to 0, 60 and 70, and ortho is elevation −20 to 40.
+    - `axis=vertical` trains on (10, −10) and (10, 30). Inter is elevation 0 to 20, extra is
+      elevation −30, −20, 40 and 50, and ortho is azimuth −20 to 40. The thesis's text gives the
+      number of these ortho lights but not their range, so we take the six within 30° of the trained
+      line, as in the horizontal design.
+    - The remaining lights are not in the thesis's design, and are called `other`.
+
+    With `train`, any two lights in one row or column will do. The ortho line then runs through the
+    first of them, as far as the light set goes.
+
+    The split works over poses whenever the set has yaws 0 and 60, as `poses=inter_extra_ortho`
+    does. It then trains under the light set's own training lights, and a trained pose under another
+    light is called `trained pose`. `over=both` crosses the two designs, with conditions such as
+    `inter pose, extra light`, and `over=lights` ignores the poses.
+    """
 
     axis: Annotated[
         Literal["horizontal", "vertical"] | None,

@@ -30,7 +30,28 @@ _FEWEST_STUDIED = {"relative": 4, "raw": 2}
 
 @dataclass(frozen=True)
 class YesNo:
-    """The keys and steps that `same_different` and `old_new` share."""
+    """How a model says yes, in `same_different` and `old_new`.
+
+    1. The evidence is a probe's score for a studied face, measured against its scores for the other
+       studied faces: their mean is subtracted, and the rest is divided by their SD. A change of
+       light lowers all of a probe's scores together, and this takes that out. In `old_new` the best
+       face's evidence counts. The ideal observer has allowed for the light already, so its evidence
+       is its log posterior.
+    2. To set the criterion, each training image is scored against the studied faces that it does
+       not show. The criterion is the evidence that `false_alarm_rate` of those mismatches exceed,
+       adjusted by Student's t for their having one face fewer to be measured against.
+    3. The answer is yes if the evidence is above the criterion. A black probe ties, and gets a no.
+
+    So the criterion depends on no test image and no distractor. It needs no second image of a face,
+    so the rule is the same for every model and split.
+
+    The models study all the targets together, also in `same_different`, and at least four are
+    needed. `evidence=raw` uses the scores as they are, and needs two. Its criterion suits only the
+    training lights, and far from them it answers no to almost everything.
+
+    The `distractors` are added to `faces.count`. Where the faces come from files and no count is
+    set, the last ones are the distractors. No model or normalizer ever studies them.
+    """
 
     distractors: Annotated[
         int, Meta(ge=1, le=10_000, description="further faces, which are never studied")

@@ -20,7 +20,7 @@ _MOST_KEPT = 200  # faces up to which scores are kept unasked
 @documented
 @dataclass(frozen=True)
 class Identify:
-    """Which of the studied faces is this?."""
+    """Which of the studied faces is this?"""
 
     scores: Annotated[
         bool | None,

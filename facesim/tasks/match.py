@@ -26,10 +26,25 @@ CHOICES = ("two_alternative", "match_to_sample", "odd_one_out")
 @documented
 @dataclass(frozen=True)
 class Match:
-    """The first image is `face` in the view `reference`, which the split chooses.
+    """Do these two images show one person? No face is studied.
 
-    The second is in the cell's own view, and `candidate` says whose it is: the same face's, or
-    that of the foil named in `shown`.
+    The first image is `face` in the view `reference`, which the split chooses, and which is by
+    default every view. The second is in the cell's own view, and `candidate` says whose it is: the
+    same face's, or that of the foil named in `shown`. The foils are the face's neighbours in sex
+    and ancestry.
+
+    A model with features gives their cosine, or minus their squared distance, in a space that it
+    learnt from the distractors in all views. Any other model studies the first image alone and
+    scores the second, so one that needs several images cannot take part.
+
+    One `criterion` makes each model say "same" to half of the run's pairs, with both kinds weighted
+    equally. Three forced choices follow from the same similarities:
+
+    - In `two_alternative`, the model chooses the reference's face against one foil in the same
+      view. Chance is 1/2.
+    - In `match_to_sample`, it does so against all the foils at once. With four, chance is 1/5.
+    - In `odd_one_out`, it chooses the image outside the most alike pair, where a foil is in any
+      third view. Chance is 1/3.
     """
 
     foils: Annotated[

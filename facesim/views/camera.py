@@ -25,7 +25,57 @@ MAX_SAMPLES = 4096  # along a side of the frame
 @documented
 @dataclass(frozen=True)
 class CameraSettings:
-    """The frame, the aperture, and the changes that are made to a finished image."""
+    """The frame, the aperture, and the changes that are made to a finished image.
+
+    `camera=face` shows one oval of 108 × 124 mm, so that the outline cannot give the identity away.
+    Its edge is smooth once pixels are under 0.6 mm, and it comes within 3 mm of 2% of lower lips.
+    The oval of `camera=stimulus` hides the profile up to a yaw of 45°. With `camera=arcface`, a
+    head in any pose is shifted, rolled and scaled to fit its eyes, nose tip and mouth corners to
+    ArcFace's template, while the lights stay where they are. Photographs are placed by their two
+    eyes.
+
+    Each pixel is the mean of a grid of `samples` × `samples`, and `size` × `samples` may be 4,096
+    at most. With `color`, models still get the luminance unless they declare that they see colour.
+    `jitter` resamples the image, so the ground truth matches it only to a fraction of a pixel.
+    `noise` is drawn anew for each image, and is not clipped unless `bits` is set.
+
+    The manipulations apply in this order, with `noise` and `bits` just before the last:
+
+    1. `depth` multiplies a rendered head's depth before it is turned and lit. At 0 or below, a mask
+       of the front 40% of the head stands in for it. Its rim casts a shadow unless
+       `renderer.shadows=attached`.
+    2. `two_tone` blurs the image, and then makes the brightest part of the face white and the rest
+       black. Full shadow stays black, however much it covers.
+    3. `negative` reverses the face's sRGB values, and leaves the surround.
+    4. `luminance` scales each image, and `contrast` adds a gain and an offset. Values are kept
+       within 0–1 by clipping and matching again. An image that is almost all shadow may not reach a
+       high contrast, and an all-black one becomes a uniform grey. In colour, each pixel keeps its
+       hue and saturation.
+    5. `match` gives every face the average of the first 32 faces in the same view, so the lights
+       still differ. `match_views` uses one average for all views, as the SHINE toolbox does
+       (Willenbockel et al. 2010).
+    6. `inverted` flips top and bottom, and leaves left and right. The image keeps the angles of the
+       upright scene: a light at elevation +30° is still on the forehead's side, now at the bottom
+       of the picture.
+
+    "The face" is the pixels that show the head, so the background changes no statistic. In a
+    photograph it is the whole aperture. After `two_tone`, `negative`, `contrast` or `match`, images
+    are not linear in the lights, so the subspace and cone models are not trained on them.
+
+    `match` can equate four things:
+
+    - `mean` is the mean linear luminance and colour. A face is darkened by a gain, or lightened by
+      a curve that keeps white, so skin takes the set's average tone and nothing new clips.
+      `luminance` sets the level.
+    - `histogram` is that of the face's sRGB values, channel by channel, as in SHINE's `histMatch`.
+      Equal pixels are ranked by their surroundings.
+    - `frequencies` is the rotational average of the amplitude spectrum (`sfMatch`).
+    - `spectrum` is the whole amplitude spectrum (`specMatch`), which mottles the skin.
+
+    Spectra are taken with the face on a surround of its own mean. The result is cut to the face
+    again and clipped, so they are equal only approximately. With `[frequencies,histogram]` the two
+    alternate three times, and the histogram is exact.
+    """
 
     size: Annotated[int, Meta(ge=8, le=MAX_SAMPLES, description="pixels along each side")] = 128
     width: Annotated[float, Meta(ge=1e-3, le=1e5, description="mm across the frame")] = 132.0

@@ -126,6 +126,16 @@ class Neutral:
 class Listed:
     """Named expressions, at one or several intensities.
 
+    This works for `builtin` and `ict` heads. The units are 50 of ARKit's blend shapes
+    (`facesim.views.expressions.UNITS`), and `mouthSmile` means both sides. The action units `AU1`,
+    2, 4–7, 9, 10, 12, 14–18, 20, 22, 24, 26 and 43 name the nearest shape. Weights run from 0 to 1,
+    and intensity 0 is the neutral head bit for bit.
+
+    Landmarks move with the face, while the alignment and colours are the neutral head's. An open
+    mouth shows teeth. Everyone makes an expression alike. Built-in heads all have the same teeth,
+    and gain no wrinkles. A neutral ICT head has no teeth behind its lips, which may be slightly
+    parted, and its blink may leave a slit.
+
     Parameters
     ----------
     names

@@ -83,7 +83,13 @@ class Listed:
 @documented
 @dataclass(frozen=True)
 class InterExtraOrtho:
-    """The viewpoint study: 15 test views, 15° apart, and the frames of the two studied swings."""
+    """The viewpoint study: 15 test views, 15° apart, and the frames of the two studied swings.
+
+    The trained views are swings of ±5° about yaws 0 and 60. `frames=11` gives every degree, as
+    people saw them. Inter is yaw 15, 30 and 45, extra is yaw −15 to −60, and `ortho up` and `ortho
+    down` are pitch ±15, ±30 and ±45. The paper's text accounts for 14 of its views, 0 and 60 among
+    them. Yaw −60 is our reading of the fifteenth.
+    """
 
     frames: Annotated[
         Literal[1, 3, 5, 11], Meta(description="training views in each ±5° swing; 11 is every 1°")

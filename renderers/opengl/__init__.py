@@ -24,7 +24,15 @@ if TYPE_CHECKING:
 @documented
 @dataclass(frozen=True)
 class Pyrender:
-    """OpenGL with shadow maps, on a GPU where there is one."""
+    """OpenGL with shadow maps, on a GPU where there is one.
+
+    On Debian it needs `libegl1` and `libgl1-mesa-dri`, or `libosmesa6`. `EGL_DEVICE_ID` chooses the
+    GPU, and `PYOPENGL_PLATFORM` overrides the platform. We have run it on Linux with Mesa's
+    software driver only.
+
+    It takes `lights.distance` with attached shadows only, and refuses `capture.gloss`,
+    `capture.scatter` and `capture.bounces`.
+    """
 
     shadows: Annotated[
         Literal["cast", "attached"], Meta(description="attached leaves cast shadows out")

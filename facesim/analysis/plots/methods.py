@@ -53,7 +53,12 @@ class Plots:
         return curves(result, measure, by, hue, chance(cube, measure), figure=_figure())
 
     def sphere(self, *, measure: str | None = None) -> Figure:
-        """A measure at each light's direction, with the trained lights marked."""
+        """A measure at each light's direction, with the trained lights marked.
+
+        The map is Mollweide's equal-area projection, as seen from the camera. A tile is the region
+        nearest to its light, up to 20° from it. The azimuth axis is true on the equator. Elsewhere,
+        follow the meridians.
+        """
         return sphere(*by_light(self._cube, measure or headline(self._cube)), figure=_figure())
 
     def heatmap(

@@ -23,7 +23,26 @@ _CREASE = 50.0  # degrees: a hexagonal prism has hard edges, and an octagonal on
 @documented
 @dataclass(frozen=True)
 class Meshes:
-    """A folder of OBJ, PLY, GLB or STL heads."""
+    """A folder of OBJ, PLY, GLB, glTF or STL heads.
+
+    Each file, at any depth, is a face, named by its stem. Where stems repeat, `anna/model.obj` is
+    named `anna`. Every file is read and aligned before any is rendered.
+
+    Parts are joined, polygons and strips are cut into triangles, and vertices at one place are
+    merged, so seams make no creases. Any winding will do. Normals are computed afresh, and normal
+    maps are ignored. A triangle that is mostly transparent, such as a cornea or a lash card, is
+    left out, and the rest are opaque. Textures are reduced to 4,096 pixels a side. A PNG's own
+    gamma counts, except in glTF.
+
+    Landmarks that are not given are found from the mesh, so every head has all 68. The mesh is
+    drawn from up to 26 sides, a face is sought at every size from a mask to a whole body, and the
+    built-in head is fitted to its depth, normals and texture. A mesh with two faces gives one of
+    them. If you state `units`, `up` or `forward`, a face that contradicts them is an error. Found
+    faces and parsed OBJ text are cached by their content.
+
+    `align=none` keeps a mesh's coordinates, with the camera centred on the origin. It applies the
+    units and axes that you state, and infers none. A mesh under 10 units long then needs `units`.
+    """
 
     path: Location = None
     count: FileCount = None

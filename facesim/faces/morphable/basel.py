@@ -38,7 +38,14 @@ _OWN = {
 @documented
 @dataclass(frozen=True)
 class Basel(Sampled):
-    """Heads sampled from a local copy of the Basel Face Model 2017 or 2019."""
+    """Heads sampled from a local copy of the Basel Face Model 2017 or 2019.
+
+    It reads the shape and colour models and the landmarks from the `.h5` file, and leaves
+    expression out. The 2009 `.mat` model is not read. Colours are taken to be sRGB, which we have
+    not confirmed, and `recolor` does not apply. The eye centres are the file's pupils, and the unit
+    (mm, cm or m) is the one that puts them 45 to 85 mm apart. Landmarks that the file does not name
+    are found by fitting the built-in model to the average head.
+    """
 
     path: Location = None
 

@@ -22,7 +22,13 @@ _KEYS = ("template_vertex_positions", "vertex_identity_basis", "triangles", "ver
 @documented
 @dataclass(frozen=True)
 class Gnm(Sampled):
-    """Heads sampled from a local copy of the GNM head model."""
+    """Heads sampled from a local copy of the GNM head model, version 3.
+
+    It reads the template, the identity basis and the vertex groups from `gnm_head.npz`. Corneas,
+    teeth and tongue are left out. Weights are taken to be standard normal, which we have not
+    confirmed. The unit (mm, cm or m) is the one that puts the pupils 45 to 85 mm apart. Landmarks
+    are found by fitting the built-in model to the average head.
+    """
 
     path: Location = None
 

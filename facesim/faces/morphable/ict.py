@@ -36,7 +36,15 @@ _IRISES = ("M_IrisRight", "M_IrisLeft")
 @documented
 @dataclass(frozen=True)
 class Ict(Sampled):
-    """Heads from the kit in the folder `path`, painted by our albedo model."""
+    """Heads from the kit in the folder `path`, painted by our albedo model.
+
+    It reads `generic_neutral_mesh.obj`, every `identityNNN.obj`, and the kit's own 68 landmarks
+    from `vertex_indices.json`. Expressions also read the kit's shapes, teeth and tongue. Lashes and
+    eye films are left out. The text is parsed once and cached, until a file's size or time changes.
+
+    It has been tried on the real files with the first 30 identity modes. A copy with more modes
+    gives other faces.
+    """
 
     path: Location = None
 

@@ -52,7 +52,31 @@ class ModelRig(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Sampled:
-    """Base of the sources that draw heads from a model. A subclass gives `model`."""
+    """Heads drawn from a statistical model, which a subclass gives as `model`.
+
+    - `distinctiveness` scales each face's departure from the average, in shape and colour. Above
+      about 2, surfaces may cross and colours saturate. A face's attributes describe it at 1.
+    - Morphs and caricatures mix the model's parameters, not pictures, so a morph has one sharp pair
+      of brows. Its steps are labelled by percentage, from `f003_f007_000` to `f003_f007_100`, and
+      the coordinate `morph` runs from 0 to 1. Numeric attributes are interpolated, and words are
+      those of the nearer face. In a task with distractors, they are further steps of the same
+      morph.
+    - A filter, such as `skin_lightness`, keeps the first `count` faces that pass it, under their
+      own numbers. One that about 1 face in 3,000 or fewer passes is refused.
+    - `recolor` leaves the shape, hair and irises, so a sweep of it varies skin tone alone. `albedo`
+      paints the eyes too.
+    - Alignment scales a head to put its eyes 63 mm apart, so one with close-set eyes comes out
+      large. `align=none` keeps each head's own size.
+
+    Each head is subdivided again for pixels under 0.6 mm, and once more under 0.3 mm, which keeps
+    the edges of shadows smooth.
+
+    Except for `basel`, each head is painted by our albedo model, on a 640 × 544 texture with texels
+    of about 0.3 mm over the face. It has skin with its mottling, freckles, lines and stubble, lips,
+    brows of 520 hairs each, lids, lashes and eyes. The masks for these are drawn once from a
+    model's landmarks. `ict` and `gnm` say nothing of whom a shape belongs to, so their colours are
+    drawn independently of it, with no stubble and no marked age.
+    """
 
     count: Count = 10
     align: Align = "eyes"

@@ -32,7 +32,12 @@ _EYES = (36.25 + 44j, 131.75 + 44j)  # column + row × i, from the crop's top le
 @documented
 @dataclass(frozen=True)
 class YaleB:
-    """The crops in the folder `path` and below it, of the first `count` people."""
+    """The crops in the folder `path` and below it, of the first `count` people.
+
+    The 168 × 192 crops are placed so that the eyes fall where a rendered head has them, and their
+    pixels are taken as linear. The ambient shots and the files marked `.bad` are left out. Two
+    different files with one name are refused.
+    """
 
     path: Location = None
     count: FileCount = None

@@ -20,7 +20,16 @@ from facesim.seeds import stream
 @documented
 @dataclass(frozen=True)
 class Classifier:
-    """Any scikit-learn classifier."""
+    """Any scikit-learn classifier.
+
+    `estimator` names a classifier's class, or a function of yours that returns one, such as a
+    pipeline, and `params` holds its arguments. It sees the pixels inside the aperture, with mean 0
+    and length 1 in each image. The scores are its `decision_function`, or else `predict_proba`, or
+    else `predict`.
+
+    A `random_state` that you leave unset is drawn from `seed`. So a classifier that draws random
+    numbers, such as a forest, is repeatable, but may change when faces are renamed.
+    """
 
     estimator: Annotated[
         str, Meta(description="a classifier's class, or a function that returns a classifier")

@@ -37,7 +37,25 @@ _ALIKE = 2e-5  # of 1 − cosine; float32 cannot rank embeddings that are all cl
 @documented
 @dataclass(frozen=True)
 class Embedding:
-    """Your Python function from images to embeddings."""
+    """Your Python function from images to embeddings.
+
+    The function takes a batch of float32 images, (n, H, W), or (n, H, W, 3) with `color=true`, and
+    gives an array with a row for each. `params` holds its other arguments. A face scores the
+    largest cosine between the probe's row and those of its training images. `encoding` says what
+    the function is given:
+
+    - `linear`, the default, is the pixels as they are.
+    - `srgb`, the default for `onnx`, is what a display shows: clipped to 0–1 and sRGB-encoded, as
+      in the photographs that networks learn from. It is refused if it would clip more than 5% of
+      the training pixels, noise aside.
+    - `stretch` spreads each image over 0–1, for use after a normalizer that gives signed values.
+
+    The function is first tried on two random images, of `size` or else 64 pixels. An exception, a
+    wrong shape, a NaN, or an answer that changes with the rest of the batch (a network left in
+    training mode) stops the run with the cause, before anything is rendered. A function whose rows
+    all point the same way, as when it expects pixels in 0–255 and rounds these to 0, counts as not
+    trained. A black image for which it gives NaN matches no face.
+    """
 
     function: Annotated[
         str, Meta(description="module.name of a function from (n, H, W[, 3]) images to (n, D)")

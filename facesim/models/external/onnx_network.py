@@ -28,7 +28,19 @@ _USUAL_SIZE = 224
 @documented
 @dataclass(frozen=True)
 class OnnxNetwork:
-    """Your network, from an ONNX file."""
+    """Your network, from an ONNX file. It needs the `onnx` extra, and runs on the CPU.
+
+    The network must have one float input, (n, C, H, W) or (n, H, W, C), with 1 or 3 channels. The
+    layout, the size and any fixed batch size are read from the file, and a free size is 224 unless
+    you set `size`. The output is flattened and matched as for `embedding`, after the same trial.
+    Choose a feature layer as `output`, and not class probabilities.
+
+    The file does not say how its pixels were prepared, so check the network's documentation:
+
+    - RGB with ImageNet's mean and SD, or one channel in 0…1, needs no setting.
+    - RGB in −1…1 needs `mean=0.5` and `std=0.5`.
+    - BGR in 0…255 needs `mean=0`, `std=0.003922` and `bgr=true`.
+    """
 
     path: Annotated[str, Meta(description="the .onnx file")]
     output: Annotated[

@@ -8,7 +8,11 @@ from facesim.models.numerics.linear import NearestNeighbour, standardized
 
 @dataclass(frozen=True)
 class Correlation:
-    """Nearest image by normalised correlation."""
+    """Nearest image by normalised correlation (Brunelli & Poggio 1993).
+
+    Every image is given mean 0 and length 1. A face scores minus the squared distance to its
+    nearest training image, which is 2r − 2 for a correlation r.
+    """
 
     def fit(self, training: Training) -> NearestNeighbour:
         rows = standardized(training.images, training.mask)

@@ -20,7 +20,13 @@ _TAN_22 = 2**0.5 - 1  # of 22.5°, where a slope's nearest direction turns diago
 @documented
 @dataclass(frozen=True)
 class Edges:
-    """Nearest neighbour among blurred edge maps."""
+    """Nearest neighbour among blurred edge maps.
+
+    Canny's edges are found after a 1.5 mm blur. They start from the 70th percentile of the image's
+    own gradient, and are followed down to half of it. The aperture's rim is not an edge. The map is
+    blurred by 2 mm, and the nearest by correlation wins. These defaults are conventional values,
+    not fitted ones.
+    """
 
     scale: Annotated[
         float, Meta(ge=0.01, le=100, description="SD in mm of the blur before edges are found")

@@ -14,7 +14,16 @@ from facesim.models.numerics.linear import NearestNeighbour, principal_axes, sta
 @documented
 @dataclass(frozen=True)
 class Eigenfaces:
-    """Nearest image among principal components."""
+    """Nearest image among principal components (Turk & Pentland 1991).
+
+    Every image is given mean 0 and length 1, and is projected onto the leading components of the
+    training images. A face scores minus the squared distance to its nearest training image there.
+    `eigenfaces_drop3` skips the first three components, which mostly follow the light.
+
+    The components come from a whole decomposition up to 300 training images, and beyond that from a
+    block Krylov iteration, run until a step moves no eigenvalue by 1%. When 100 or more are wanted,
+    the decomposition is whole up to 2,000 images, and beyond that two Krylov steps approximate it.
+    """
 
     components: Annotated[int, Meta(ge=1, le=10_000, description="most components kept")] = 20
     drop: Annotated[int, Meta(ge=0, le=100, description="leading components left out")] = 0

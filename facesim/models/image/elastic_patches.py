@@ -25,7 +25,23 @@ _PROBES = 64  # matched at once, so that their products stay in the cache
 @documented
 @dataclass(frozen=True)
 class ElasticPatches:
-    """Patches of fine texture, each free to move a little; made for photographs."""
+    """Patches of fine texture, each free to move a little; made for photographs.
+
+    One training image of each face is enough. `experiment=best` puts `tan_triggs` before it.
+
+    1. Each image becomes a field of fine texture: the gradient of its band-passed detail, divided
+       by the local contrast. Pores, brows and creases outlast a change of light that reverses the
+       shading of the nose.
+    2. The probe is cut into overlapping patches of 24 mm. Each takes its best correlation with any
+       training image of a face, moving up to 6 mm at a cost of 0.003 per mm².
+    3. The face scores the mean over the patches. A negative patch counts as 0, so one that a shadow
+       spoils is no evidence against a face.
+
+    It relies on skin texture, so expect less from photographs that were taken on different days or
+    are blurred, and from a `camera.size` much under 128. Heads of uniform albedo have no texture:
+    use a cone or `class_prior` for them. Its time grows as probes × training images, and a pair
+    costs far more than in `correlation`.
+    """
 
     patch: Annotated[float, Meta(ge=8, le=100, description="side of a patch, mm")] = 24.0
     reach: Annotated[float, Meta(ge=0, le=15, description="farthest a patch may move, mm")] = 6.0

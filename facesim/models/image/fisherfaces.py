@@ -17,7 +17,13 @@ _RIDGE = 1e-9  # on the scatter; it orders the directions in which no face varie
 @documented
 @dataclass(frozen=True)
 class Fisherfaces:
-    """Nearest image among linear discriminants."""
+    """Nearest image among linear discriminants (Belhumeur, Hespanha & Kriegman 1997).
+
+    It needs two images of each face. It keeps (images − faces) principal components, found as for
+    `eigenfaces`, and then (faces − 1) discriminants of length 1. With six images a face, the limits
+    `components` and `discriminants` apply beyond 200 faces, and keep the fit from growing as
+    faces³. Raise them for the uncapped method.
+    """
 
     components: Annotated[
         int, Meta(ge=1, le=10_000, description="most principal components; also ≤ images − faces")

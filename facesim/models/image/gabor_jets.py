@@ -19,7 +19,13 @@ _BATCH_PIXELS = 2**17
 @documented
 @dataclass(frozen=True)
 class GaborJets:
-    """Nearest neighbour among grids of Gabor jets."""
+    """Nearest neighbour among grids of Gabor jets (after Lades et al. 1993).
+
+    A jet holds the magnitudes of 5 scales × 8 orientations, with an envelope of one wavelength, at
+    one node of a 10 × 10 grid. A face scores the mean cosine between jets, for its best image. The
+    grid is rigid: there is no elastic graph matching, because the faces are aligned. The defaults
+    are conventional values, not fitted ones.
+    """
 
     grid: Annotated[int, Meta(ge=1, le=32, description="nodes along each side")] = 10
     scales: Annotated[int, Meta(ge=1, le=10, description="wavelengths, half an octave apart")] = 5

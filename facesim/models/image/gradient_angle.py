@@ -27,7 +27,12 @@ _WEAK = 0.3  # of an image's mean gradient: one this long counts half, its angle
 @documented
 @dataclass(frozen=True)
 class GradientAngle:
-    """Nearest image by the direction of the gradient."""
+    """Nearest image by the direction of the gradient (Chen, Belhumeur & Jacobs 2000).
+
+    After a slight blur, two images agree by the mean cosine of twice the angle between their
+    gradients. Weak gradients count less. The method relies on edges in the albedo, so it does
+    poorly on grey heads.
+    """
 
     smoothing: Annotated[
         float, Meta(ge=0, le=20, description="SD in mm of the blur before the gradient")

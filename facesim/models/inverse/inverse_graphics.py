@@ -31,7 +31,30 @@ _REMEMBERED = 1024  # probes whose fits are kept, as task=match shows each many 
 @documented
 @dataclass(frozen=True)
 class InverseGraphics:
-    """`images` is the most training images that one face is fitted to; more are thinned evenly."""
+    """Infers the 3D head, pose and light of every image, and compares the heads.
+
+    It follows Blanz & Vetter (1999, 2003), and can recognise a face in a new pose and light from
+    one picture. It also compares two images, for `task=match` and `facesim pairs`.
+
+    1. The prior has 80 modes of shape and 16 of albedo, from built-in heads that are in no
+       experiment, with smooth bulges added. It is learnt on first use, and cached until the heads
+       change.
+    2. The first guess correlates the image's edges with those heads' edges, at yaws up to 90° and
+       pitches up to 45°. Without an aperture, frames 140 to 400 mm wide are tried too.
+    3. The fit takes Gauss-Newton steps on the head, its pose and size, and one lamp with shadows,
+       gloss and ambient light. It also matches the outline against a black or white background. Up
+       to `images` training images of a face share one head, and more are thinned evenly.
+    4. The person's own marks, which the prior cannot express, stay in the albedo. Hidden parts take
+       those of the other side.
+    5. The score is the log of how much likelier it is that one head, turned and relit, explains
+       both images than that two do, in a Gaussian approximation about each fit. It adds 15 times
+       the correlation of their marks.
+
+    It sees linear luminance and ignores overall brightness. It assumes an orthographic camera, one
+    lamp, a neutral expression and an upright face, so inversion defeats it. It is unreliable on
+    photographs under oblique light, where `class_prior` or `cone_cast` suits frontal faces better.
+    Every image costs a fit, so it is far slower than the image-based models.
+    """
 
     images: Annotated[
         int, Meta(ge=1, le=100, description="most training images of a face that are fitted")

@@ -14,6 +14,15 @@ from facesim.models.base import Recognizer, Training
 
 @dataclass(frozen=True)
 class OnePose(ABC):
+    """A subspace or a cone, which holds the images of one pose.
+
+    These models need three images of each face, and no normalizer that makes them non-linear. A
+    face scores minus the share of the probe's energy that its model cannot explain.
+
+    Where several poses are studied, these models are told the training poses. Each pose is fitted
+    apart, and a probe takes the best. `by_pose=false` mixes the poses instead.
+    """
+
     by_pose: Annotated[
         bool, Meta(description="be told the training poses, and fit each apart; the best counts")
     ] = True

@@ -45,7 +45,39 @@ _FLOOR = 0.1  # of a tile's residual, in units of its expected variance
 @documented
 @dataclass(frozen=True)
 class ClassPrior:
-    """Relights each face by what it has learnt of how faces in general shade."""
+    """Relights each face by what it has learnt of how faces in general shade.
+
+    People generalise from one image, from extreme lights and from coplanar lights. A cone cannot,
+    because those images do not fix the surface. This model fills the gap with other faces:
+
+    1. It renders 48 white built-in heads in the experiment's frame, under 191 lamps all round and
+       under ambient light. Their seed is negative, so they are in no experiment.
+    2. It estimates each training image's lighting against their mean: one source and ambient light,
+       or several sources if those halve the residual. `known_lights=true` gives it the direction.
+    3. Around each pixel of a studied face, it finds the 24 most similar patches of those heads
+       under that lighting, up to 12 mm away vertically and 6 mm sideways. The search lets the prior
+       fit a face whose mouth or nose lies elsewhere.
+    4. These patches, and an unknown albedo, give the pixel a Gaussian over its brightness under
+       every lamp. Conditioning on the training images gives the face under every lamp.
+    5. It estimates the probe's lighting in the same way, and relights each face to match. Every 8
+       mm tile gets its own gain and offset, and pixels count for less where the patches disagreed.
+       The score is the log of the variance over the residual, averaged over tiles and halved. The
+       probe may shift by up to 4 mm, at 3% of the score for each mm.
+    6. As far as the probe's shadows are filled, it adds twice the correlation in local contrast
+       with each face lit from the front, as `cone_cast` measures it.
+
+    Its limits:
+
+    - It needs linear images of faces with aligned eyes. Objects and unaligned meshes get a prior
+      that does not fit.
+    - It does not align the training images with each other, nor turn or scale a probe, so errors
+      grow with `camera.jitter`.
+    - It learns each studied pose apart and takes the best. It does not turn a face to a new pose.
+    - Its prior is of upright heads, and it is not told of `camera.inverted=true`, so inversion
+      costs it.
+    - It works at 64² pixels at most (`size`), where it holds about 2 MB for each face and pose.
+      Past 4 GiB it is refused.
+    """
 
     heads: Annotated[int, Meta(ge=2, le=500, description="built-in heads that it learns from")] = 48
     known_lights: Annotated[

@@ -29,7 +29,17 @@ _FRONTAL_GAIN = 2.0  # in a face, the frontal image is about twice as long as th
 @documented
 @dataclass(frozen=True)
 class Cone(Photometric):
-    """Distance to each face's illumination cone, with attached shadows."""
+    """Distance to each face's illumination cone, with attached shadows (Belhumeur & Kriegman 1998).
+
+    The field from photometric stereo is lit from 64 directions, and negative values are set to 0.
+    The field is known only up to a 3 × 3 transform, which does not change the cone. The distance to
+    the cone is found by non-negative least squares on the rays' Gram matrix, and equals
+    `scipy.optimize.nnls` on the pixels within 1e-4.
+
+    It does not always beat `subspace`. Where cast shadows dominate the probes, as for grey ICT
+    heads under the most oblique Harvard lights, it can be worse, even when it is built from the
+    true normals. Use `cone_cast` there.
+    """
 
     rays: Rays = 64
 

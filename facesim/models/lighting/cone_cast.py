@@ -30,10 +30,25 @@ _BLOCK = 64  # probes that are compared together
 @documented
 @dataclass(frozen=True)
 class ConeCast(Photometric):
-    """The cone of `rays` images of each face's recovered surface, with their cast shadows.
+    """The illumination cone with cast shadows (Georghiades, Belhumeur & Kriegman 2001).
 
-    `compare` says how a probe is compared with the cone's nearest image, and `turn` lets the
-    surface be turned to a probe's pose. The other keys are those of photometric stereo.
+    Each face's recovered surface is rendered under 128 lights within 140° of the camera, with the
+    native renderer's shadows blurred by 1.5 mm. With `compare=distance`, a face is scored by the
+    distance to that cone, as in the paper.
+
+    Under a grazing light, a distance is ruled by gloss and by the edges of shadows, which a
+    recovered surface predicts worst. The room's fill light meanwhile shows the face's marks
+    everywhere else. So by default the model departs from the paper. It lets the probe shift by a
+    pixel, and adds three terms, at about 2 mm a pixel:
+
+    - −0.07 times the log of the probe's squared distance to the cone;
+    - the correlation of the probe's fine local contrast with that of the cone's nearest image;
+    - its correlation with the face lit from the front, as far as the probe's shadows are filled.
+
+    `turn=true` turns each surface to the probe's pose. A matte point is as bright from every side,
+    so the probe is read where each visible point would appear, and is compared with the same cone.
+    Georghiades et al. try a grid of poses. Here `inverse_graphics` estimates the pose, and its head
+    fixes the surface's relief and tilt, so `knows` gains `face_class`.
     """
 
     rays: Rays = 128

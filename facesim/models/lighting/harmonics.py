@@ -15,7 +15,10 @@ from facesim.models.lighting.stereo.shape import Shape
 @documented
 @dataclass(frozen=True)
 class Harmonics(Photometric):
-    """Distance to the span of each face's nine spherical-harmonic images."""
+    """Distance to the span of each face's nine spherical-harmonic images (Basri & Jacobs 2003).
+
+    The nine images are made from the albedo and normals that photometric stereo recovers.
+    """
 
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), harmonic_images)

@@ -20,7 +20,21 @@ _BATCH = 2**22  # likelihoods in memory at once
 @documented
 @dataclass(frozen=True)
 class IdealObserver:
-    """The Bayesian ceiling: knows the true heads and the noise."""
+    """The Bayesian ceiling, which knows the true heads and the noise, but not the light or pose.
+
+    For a probe x, with I(f, v) the noiseless image of head f in view v, the score is log P(f | x),
+    where P(f | x) ∝ Σ P(v) exp(−‖x − I(f, v)‖² / 2σ²). The sum runs over the experiment's own poses
+    and lights. With `prior=uniform`, which is the true prior, no model can be more accurate over
+    all the views, except by sampling error. It ignores the training images, so it is the same for
+    every split. With no noise it picks the nearest image.
+
+    In the yes/no tasks its posterior includes the distractors, and is its evidence: the probability
+    that the probe shows the target in `same_different`, and any studied face in `old_new`.
+
+    It is refused where it would not be ideal: for photographs, after a normalizer, and with
+    `camera.jitter` or `camera.bits`, or a capture's movement, shot noise or bits. It holds every
+    image of the experiment, up to 4 GiB.
+    """
 
     prior: Annotated[
         Literal["uniform", "above"],

@@ -21,7 +21,10 @@ NINE_LIGHTS = np.array(
 @documented
 @dataclass(frozen=True)
 class NinePoints(Photometric):
-    """Distance to the span of each face rendered under nine points of light."""
+    """Distance to the span of each face under nine points of light (Lee, Ho & Kriegman 2005).
+
+    The nine images are rendered from the surface that photometric stereo recovers.
+    """
 
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), nine_images)

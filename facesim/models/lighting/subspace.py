@@ -24,7 +24,11 @@ from facesim.models.numerics.linear import (
 @documented
 @dataclass(frozen=True)
 class Subspace(OnePose):
-    """Distance to each face's 3D linear subspace."""
+    """Distance to each face's 3D linear subspace (Shashua 1992).
+
+    Without shadows, the images of a matte surface under all distant lights span three dimensions.
+    This model takes the three that fit a face's training images best.
+    """
 
     def fit_pose(self, training: Training) -> "Subspaces":
         training.require(3)

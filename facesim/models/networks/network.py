@@ -27,7 +27,30 @@ from facesim.seeds import stream
 @documented
 @dataclass(frozen=True)
 class Network:
-    """A timm or transformers vision model. Each chosen layer becomes a model in the cube."""
+    """A timm or transformers vision model. Each chosen layer becomes a model in the cube.
+
+    `name` is its name on the Hugging Face hub, or a folder in which either library saved it. The
+    network sees the 8-bit sRGB pictures that `facesim render` writes, in colour with
+    `camera.color=true`. Its own configuration resizes, crops and scales them, so it may trim the
+    frame's edge. A face scores the largest cosine between the probe's features and those of its
+    training images.
+
+    - In `layer`, `*` stands for anything but a dot. The default, `output`, is the embedding before
+      any classifier. Several layers share one forward pass.
+    - `pool=7` averages a layer's maps or patch tokens on a grid of at most 7 × 7. `mean` and `max`
+      pool over all of space, `cls` takes the class token, and `none` keeps everything.
+    - `revision` and `digest` pin the weights. The cube's config and the report's methods paragraph
+      record both.
+
+    Features are kept in the cache, within its limit, so other splits, tasks and runs reuse them.
+    With `cache=false` they last for one command. A repository's own code is never run, and pickled
+    weights are read only with `unpickle=true`.
+
+    A GPU is used if there is one. CUDA has been tested, and Apple's has not. The model has been run
+    on the real weights of `timm/resnet18.a1_in1k`, `microsoft/resnet-50` and
+    `facebook/dinov2-small`. The tests hold the first and last to their libraries' own features
+    within 1e-4.
+    """
 
     name: Annotated[str, Meta(description="its name on the Hugging Face hub, or its folder")]
     layer: Annotated[

@@ -39,7 +39,19 @@ _SHRINKAGE = 0.1  # of the scatter within faces, beside the mean variance of a m
 @documented
 @dataclass(frozen=True)
 class ActiveAppearance:
-    """Shape and texture PCA on landmarks, fitted by a learnt search."""
+    """Shape and texture PCA, fitted by a learnt search (after Cootes, Edwards & Taylor 2001).
+
+    It needs at least ten of the 68 facial landmarks, the same on every face. The landmarks and the
+    shape-free texture (800 points of fine detail) are balanced to equal variance, and reduced
+    together to 30 modes. A ridge regression on 2,000 known displacements learns to turn the
+    texture's error into a correction.
+
+    The search starts from each trained pose's mean and from the mean of those, each moved to where
+    it fits best. A face scores the greatest cosine between the probe's modes and those of its
+    training images, whitened by the scatter within faces.
+
+    It has only the modes of its training images (500 at most), so it cannot nod if they do not.
+    """
 
     modes: Annotated[int, Meta(ge=1, le=200, description="most modes of appearance")] = 30
     iterations: Annotated[int, Meta(ge=0, le=100, description="most steps of the search")] = 10

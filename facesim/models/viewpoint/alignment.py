@@ -18,7 +18,20 @@ _CHANGES = np.array([*np.cross(np.eye(3)[:, None], np.eye(3)), np.eye(3), *np.ze
 
 @dataclass(frozen=True)
 class Alignment:
-    """Each face's true 3D surface, turned to match the probe."""
+    """Each face's true 3D surface, turned to match the probe (after Ullman 1989).
+
+    It runs on any rendered mesh, objects too. It stores the same views as `feature_matching`, and
+    keeps up to 1,600 points of the true surface that they show, each with the fine detail that a
+    training image has there. A new view is a rotation, a scale and a shift.
+
+    The search tries 308 poses (yaw within ±79°, pitch within ±49°) and the trained ones, refines
+    the best four by Gauss–Newton steps, and scores the correlation with the probe. A point counts
+    by how squarely it faces the camera, in training and now.
+
+    The search assumes a distant camera. It leaves out points that face away, but not those that the
+    nose, brow or chin hides, and it does not relight. So the model worsens at large angles, as the
+    ideal account would not.
+    """
 
     knows = ("true_shape", "training_poses", "orientation")
 

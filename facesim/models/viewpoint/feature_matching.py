@@ -41,7 +41,24 @@ class Features:
 @documented
 @dataclass(frozen=True)
 class FeatureMatching:
-    """Corners and their patches, matched with those of stored views."""
+    """Corners and their patches, matched with those of stored views.
+
+    It stores one view for each group of training poses within 12°, the middle one, and averages
+    several lights in that pose.
+
+    1. Shi–Tomasi corners are found at 2, 2.8 and 4 mm a pixel, 200 in all, each with its 9 × 9
+       patch.
+    2. Within a scale, a stored feature and one of the probe's have the affinity exp(−(Δx² + α Δy²)
+       / distance²) · exp(−(1 − r) / similarity), where r is their correlation.
+    3. The matrix USVᵀ of affinities is replaced by UVᵀ. A pair matches if its entry is the greatest
+       of its row and of its column, and r exceeds `threshold`.
+    4. A face scores the share of its features that match, averaged over its stored views.
+
+    The viewpoint paper gives α and the number of features. The detector, scales, widths and
+    threshold are ours, and the sizes suit a human head. UVᵀ comes from a Newton–Schulz iteration,
+    which raises singular values below about a thousandth of the greatest only part of the way to 1.
+    On whole heads, many corners lie on the outline and on the cut edge of the neck.
+    """
 
     features: Annotated[int, Meta(ge=10, le=1000, description="most corners in a view")] = 200
     alpha: Annotated[

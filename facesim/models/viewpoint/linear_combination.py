@@ -24,7 +24,16 @@ from facesim.views.camera import CameraSettings
 @documented
 @dataclass(frozen=True)
 class LinearCombination:
-    """Linear combinations of stored views, put in correspondence by landmarks."""
+    """Linear combinations of stored views, matched by landmarks (after Ullman & Basri 1991).
+
+    It needs at least ten of the 68 facial landmarks, the same on every face. Its points lie between
+    the landmarks of the stored views. In a new view, x is a weighted sum of the stored x's, and y
+    of the y's, plus a shift. The stored views, the search and its limits are those of `alignment`.
+
+    Stored views that differ in yaw span other yaws and no pitch, which is the form that predicts
+    failure in ortho views. `mix_axes=true` lets x and y each draw on all the stored coordinates,
+    and two views then span every rotation.
+    """
 
     mix_axes: Annotated[
         bool, Meta(description="let x draw on the stored views' y too, and y on their x")

@@ -19,7 +19,16 @@ from facesim.models.numerics.linear import standardized
 @documented
 @dataclass(frozen=True)
 class RBF:
-    """Interpolation among each face's stored views, by radial basis functions."""
+    """Interpolation among stored views, by radial basis functions (after Poggio & Edelman 1990).
+
+    Each face has a network with a Gaussian unit on each of its standardised training images,
+    weighted to answer 1 to all of them. The answer nearest 1 wins. The images may differ in pose as
+    well as light, which makes this the view-interpolation account of recognition.
+
+    Its input is pixels, and not the original's positions of features, which would be knowledge of
+    the probe. On whole heads it therefore mostly compares outlines. The defaults are conventional
+    values, not fitted ones.
+    """
 
     width: Annotated[
         float, Meta(ge=0.25, le=10, description="SD of a unit; uncorrelated images are √2 apart")

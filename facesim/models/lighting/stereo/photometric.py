@@ -41,7 +41,46 @@ class Factors:
 
 @dataclass(frozen=True)
 class Photometric(OnePose):
-    """The keys of every model that starts from photometric stereo."""
+    """Photometric stereo with missing data, from which these models start.
+
+    A face's images are factored into lights and a field of albedo × normal, by alternating least
+    squares. A shadowed or saturated value is missing: it only bounds the fit, from above or below,
+    at 3% of the weight of a measured value.
+
+    - `shadow` is automatic unless it is set. The thresholds tried are 5, 10, 20 and 40% of each
+      pixel's own brightest value, so that dark skin is not taken for shadow. Each well-lit value is
+      predicted from that pixel's other images, and the lowest threshold whose error is within 10%
+      of the least is kept.
+    - `saturation` is automatic too. Values within 0.5% of the face's brightest are missing if they
+      pile up there, as clipping makes them.
+    - `line_up` shifts, turns and scales five or more training images of a face to their mean place,
+      by their fine detail. The moves are kept only if they halve the energy beyond three
+      components, so that shading does not pass for movement. Without this, under nearby lights, a
+      head that moves by a millimetre changes its image as much as a light does, and the move takes
+      a light's place among the three components.
+    - `mirror` adds each image reflected left to right, as Jackson (2002) did. Two images of a face
+      are then enough. It assumes a symmetric, centred, frontal face.
+    - `known_lights` uses the training lights' directions, at equal intensity, instead of fitting
+      them. The cube's `knows` then says `training_lights`.
+
+    The surface is recovered from the field in four steps:
+
+    1. The transform that makes the field integrable leaves only the bas-relief ambiguity.
+    2. That is resolved by what faces share: the median slope is zero, the face is convex, and the
+       median steepness is 0.63, as in the development heads. `known_lights` makes the first two
+       steps needless.
+    3. The slopes are integrated by weighted least squares. The depth map's own normals then replace
+       the measured ones, and the albedo is fitted to them again.
+    4. If that surface loses over 0.2% of the training images' energy, as when the head moved
+       between them, step 1 is tried again by likening the face to a dome, and the better surface is
+       kept.
+
+    The surface assumes an orthographic camera and distant lights. With `camera.inverted=true` it is
+    recovered upside down, as it is shown. Coplanar training lights (`split=meridian`) leave one
+    slope unknown, so the cones fail off that plane and the surface means nothing. Under
+    `split=extreme`, part of the face is never lit. Without `known_lights`, every face gets the same
+    typical relief, so do not compare depths between faces, nor trust them for other objects.
+    """
 
     mirror: Annotated[
         bool, Meta(description="also train on each image reflected left to right")
