@@ -21,8 +21,8 @@ def declare(parser: ArgumentParser) -> None:
     add("lists", metavar="LISTS", help="the folder that facesim trials wrote")
     add("--model", metavar="NAME", required=True, help="the model that observers follow")
     add("--by", metavar="NAME", help="show an effect of this coordinate; the distance by default")
-    add("--measure", default="percent_correct", help="of that effect: percent_correct or d_prime")
-    add("--against", metavar="NAME", help="or else, tell the model from this one")
+    add("--measure", metavar="NAME", help="of that effect: percent_correct (default) or d_prime")
+    add("--best", action="store_true", help="or else, have compare name it the run's best model")
     for name, words in _NUMBERS.items():
         default = (power.__kwdefaults__ or {})[name]
         add(

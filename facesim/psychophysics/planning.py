@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from facesim.analysis.labels import listed
 from facesim.compute.arrays import Array
-from facesim.errors import InputError, suggest
+from facesim.errors import InputError
 from facesim.psychophysics import statistics
 from facesim.psychophysics.agreement import (
     ALPHA,
@@ -56,8 +57,8 @@ def power(
     model: str,
     *,
     by: str | None = None,
-    against: str | None = None,
-    measure: str = "percent_correct",
+    measure: str | None = None,
+    best: bool = False,
     target: float = 0.8,
     noise: float = 0.5,
     lapses: float = 0.02,
@@ -67,25 +68,26 @@ def power(
 ) -> Power:
     """The participants needed if people answer the `lists` as `model` does, with noise.
 
-    by: the factor whose main effect on `measure` is to be shown; the distance by default
-    against: another model; `model` is then to be named the best of the two
+    by: the factor whose main effect is to be shown; the distance by default
+    measure: of that effect, percent_correct (the default) or d_prime
+    best: in place of an effect, `compare` is to name `model` the best of all the run's models
     target: the wanted chance of success. The other arguments are as for `simulate`
     """
-    if by and against:
-        raise InputError("Ask one question: an effect (by), or which of two models (against).")
+    if best and (by or measure):
+        raise InputError("Ask one question: an effect (by, measure), or the best model (best), "
+                         "which is judged by its margin AUC.")  # fmt: skip
     if not 0 < target < 1:
         raise InputError("The target power must lie between 0 and 1.")
     found = ModelResults.of(run, select)
-    factor, models = by or found.usual_factors[0], found.labels("model")
-    if against and (against == model or against not in models):
-        raise InputError(f"The run has no other model {against}. {suggest(against, models)}")
+    factor, measure = by or found.usual_factors[0], measure or "percent_correct"
     if measure not in (measures := ("percent_correct", *({"d_prime"} & {*found.task.measures}))):
         raise InputError(f"The measure must be {' or '.join(measures)}.")
     shown = Matched.of(found, listed_trials(found, Path(lists).expanduser()), [factor])
     observers = Observers.of(found, model, shown.trials, Noise(noise, lapses, spread))
-    if against:
-        question = f"that {model} is named the best model, against {against}"
-        results, succeeds = partial(_aucs, [model, against]), _first_is_best
+    if best:
+        rivals = [other for other in found.labels("model") if other != model]
+        question = f"that {model} is named the best model, against {listed(['chance', *rivals])}"
+        results, succeeds = partial(_aucs, [model, *rivals]), _first_is_best
     else:
         if shown.levels(factor)[~shown.trials["trained"]].nunique() < 2:
             raise InputError(f"The lists' untrained views do not differ in {factor}.")

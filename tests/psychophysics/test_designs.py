@@ -216,7 +216,7 @@ def test_blind_observers_succeed_no_more_often_than_the_tests_level(matching):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("question", "noise"), [({"by": "separation_bin"}, 0.5), ({"against": "gradient_angle"}, 4.0)]
+    ("question", "noise"), [({"by": "separation_bin"}, 0.5), ({"best": True}, 4.0)]
 )
 def test_a_design_put_at_80_percent_succeeds_that_often(matching, question, noise):
     cube, folder, _ = matching
@@ -236,8 +236,33 @@ def test_a_design_put_at_80_percent_succeeds_that_often(matching, question, nois
             p = repeated_measures(complete(scores.loc[names].to_numpy()))["p_corrected"]
             own = {m: Estimate.over_participants(aucs[m][names].to_numpy()) for m in aucs}
             best = best_model(own)[0]
-            successes.append(best == "correlation" if "against" in question else p < 0.05)
+            successes.append(best == "correlation" if "best" in question else p < 0.05)
     last = compare(cube, trials[trials.participant.isin(names)])  # gives the same verdicts
     assert (last.best_model, last.anova.p_corrected[0]) == (best, pytest.approx(p))
     print(planned, f"{np.mean(successes):.1%} of {len(successes)} fresh studies succeed.")
     assert 0.75 <= np.mean(successes) <= 0.85
+
+
+def test_power_refuses_a_measure_that_it_would_not_use(capsys):
+    assert main(["power", "run", "lists", "--model=a", "--best", "--measure=d_prime"]) == 2
+    assert "Ask one question" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_power_is_for_the_measure_that_is_asked_for(matching):
+    cube, folder, _ = matching
+    usual, sensitivity = (
+        power(cube, folder, "correlation", measure=name) for name in (None, "d_prime")
+    )
+    assert "d_prime" in sensitivity.question
+    assert not usual.table.equals(sensitivity.table)
+
+
+@pytest.mark.slow
+def test_no_number_of_people_makes_a_model_the_best_beside_its_twin(matching):
+    cube, folder, _ = matching
+    twinned = cube.isel(model=[0, 1, 0]).assign_coords(model=[*cube.model.values, "twin"])
+    assert power(cube, folder, "correlation", best=True).participants
+    assert power(twinned, folder, "correlation", best=True).participants is None
+    trials = simulate(twinned, "correlation", 200, lists=folder)
+    assert compare(twinned, trials).best_model is None
