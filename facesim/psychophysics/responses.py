@@ -229,9 +229,11 @@ def _seconds(rows: list[Row], column: str) -> pd.Series:
     cells = (replace(row, cells={column: cell}) for row, cell in zip(rows, listed, strict=True))
     times = pd.Series([cell.number(column) for cell in cells], dtype=float)
     times = times.where(times > 0)  # programs write 0 or −1 for no response
-    if "time_elapsed" in rows[0].cells:  # jsPsych
+    in_ms = _IN_MS.search(column) or (times.notna().any() and times.median() > _SLOWEST)
+    # jsPsych's milliseconds are whole, or else large. Small fractions were converted to seconds.
+    if "time_elapsed" in rows[0].cells and (in_ms or not (times % 1).any()):
         return times / 1000
-    if not _IN_MS.search(column) and (times.isna().all() or times.median() <= _SLOWEST):
+    if not in_ms:
         return times
     for index in np.flatnonzero(times < _SLOWEST):
         if times[index] % 1:

@@ -41,3 +41,11 @@ def test_a_jatos_result_in_several_parts_is_one_person(tmp_path):
     for name in ("appended.txt", "results.zip"):
         rows = [row for sheet in Layout().sheets(tmp_path / name) for row in sheet.rows]
         assert pd.Series(row.cells["participant"] for row in rows).value_counts().tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("rt", "seconds"), [(650, 0.65), (650.5, 0.6505), (0.65, 0.65), (9, 0.009)]
+)
+def test_jspsych_times_may_have_been_converted_to_seconds(cube, rt, seconds):
+    trials = simulate(cube, "correlation", participants=1).assign(rt=rt, time_elapsed=12345)
+    assert compare(cube, trials).participants.median_rt_s.item() == pytest.approx(seconds)
