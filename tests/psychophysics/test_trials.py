@@ -227,3 +227,16 @@ def test_a_full_disk_leaves_no_part_of_the_lists(databases, tmp_path, monkeypatc
 def accuracy(result):
     curve = result.curves.query("observer == @result.people and measure == 'percent_correct'")
     return dict(zip(curve.level, curve["mean"], strict=True))
+
+
+@pytest.mark.parametrize("same_people", [0, 1])
+def test_the_cube_says_whether_another_seed_means_other_people(databases, same_people):
+    cube = facesim.run(*SMALL, "seed=1", "models=[correlation]")
+    cube = cube.assign_attrs(same_people=same_people)
+    trials = read(databases / "naming/trials", "p001/test.csv")
+    trials["answer.keys"] = trials.correct_key
+    if same_people:
+        assert len(compare(cube, trials).notes) == 1
+    else:
+        with pytest.raises(facesim.InputError, match="other heads, 'builtin seed=1'"):
+            compare(cube, trials)
