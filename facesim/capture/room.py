@@ -14,12 +14,12 @@ from facesim.renderers.scene import Lighting
 from facesim.seeds import stream
 
 FILL_LAMPS = 40
-_RIG = ("fill", "lamp_radius", "lamp_gain", "lamp_error", "seat_back", "seat_up")
+RIG = ("fill", "lamp_radius", "lamp_gain", "lamp_error", "seat_back", "seat_up")
 
 
 def real_lamps(stated: Lighting, labels: Sequence[str], capture: Capture, seed: int) -> Lighting:
     """The lamps that stand where `stated` says. A light's faults are the same for every face."""
-    if isinstance(stated, DomeLighting) and (on := [key for key in _RIG if getattr(capture, key)]):
+    if isinstance(stated, DomeLighting) and (on := [key for key in RIG if getattr(capture, key)]):
         keys = " ".join(f"capture.{key}=0" for key in on)
         raise InputError(f"A map of natural light has its own room and lamps: set {keys}.")
     lamps = stated

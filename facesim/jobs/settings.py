@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from facesim.capture.room import RIG
 from facesim.capture.settings import Capture
 from facesim.config.compose import Composer, Config, options_with
 from facesim.config.general import General
@@ -137,6 +138,8 @@ def settings_of(config: Config, config_dir: str | None = None) -> Settings:
     for group in GROUPS:
         _check_owner(config, group)
         parts[group], resolved[group] = build(config[group], group)
+    if getattr(parts["lights"], "is_the_room", False):
+        parts["capture"], resolved["capture"] = build(_without_rig(config), "capture")
     for label, node in config["models"].items():
         key, own = f"models.{label}", dict(node)
         extra = own.pop("also_train", None) or {}
@@ -181,6 +184,14 @@ def _check_owner(config: Config, group: str) -> None:
             chosen = f"{group}={config['choices'][group]}"
             raise InputError(f"{group}.{key} is not a key of {chosen}. It belongs to "
                              f"{', '.join(f'{group}={name}' for name in owners)}.")  # fmt: skip
+
+
+def _without_rig(config: Config) -> Config:
+    """The capture without the lamps and room that its option brings. Typed keys stay."""
+    if config["choices"]["capture"] == "ideal":  # which brings none
+        return dict(config["capture"])
+    brought = {key for key in RIG if f"capture.{key}" not in config.get("typed", ())}
+    return {key: value for key, value in config["capture"].items() if key not in brought}
 
 
 def _drop_rendering(config: Config, resolved: Config) -> None:

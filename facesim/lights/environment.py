@@ -89,6 +89,8 @@ class Environment:
         int, Meta(ge=128, le=4096, description="in the dome that carries all but bright sources")
     ] = 256
 
+    is_the_room = True  # so a capture adds no room light, and has no lamps to put askew
+
     def lights(self, seed: int) -> Lights:
         turns = self._turns()
         names, skies = self._skies(len(turns))

@@ -192,6 +192,17 @@ def test_a_capture_meters_natural_light_and_cannot_move_its_lamps():
         facesim.render(*keys, "capture.fill=0.1", "capture.lamp_gain=0.1")
 
 
+def test_a_photographic_capture_leaves_the_room_to_the_map():
+    keys = *SMALL, "lights.skies=[shade]", "capture=photographic"
+    off = (
+        f"capture.{key}=0" for key in ("fill", "lamp_gain", "lamp_error", "seat_back", "seat_up")
+    )
+    usual, spelt_out = facesim.render(*keys), facesim.render(*keys, *off)
+    assert usual.identical(spelt_out)  # and so is the config that they record
+    with pytest.raises(InputError, match=r"set capture.fill=0\."):
+        facesim.render(*keys, "capture.fill=0.1")
+
+
 def test_no_surface_faces_away_from_all_of_a_sky():
     assert not facesim.ground_truth(*SMALL, "lights.skies=[sunset]")["attached"].any()
 
