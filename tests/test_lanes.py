@@ -35,3 +35,18 @@ def test_lanes_do_what_numpy_does(run):
 def test_an_array_of_another_layout_is_refused_and_not_misread(wrong):
     with pytest.raises(TypingError):
         every_operation(wrong, np.zeros(32, np.float32), np.zeros(48, np.float32))
+
+
+@kernel
+def in_doubles(a):
+    out = lanes.zeros(1, 16, np.float64)
+    lanes.store(out, 0, lanes.most(lanes.root(lanes.load(a, 0)) - 1, 0) * 0.1)
+    return out, lanes.total(lanes.load(out, 0))
+
+
+@pytest.mark.parametrize("run", [in_doubles, in_doubles.py_func])
+def test_lanes_of_float64_keep_their_precision(run):
+    a = 1 + np.arange(-8, 8) * 1e-9
+    (out, total), expected = run(a), np.maximum(np.sqrt(a) - 1, 0) * 0.1
+    np.testing.assert_allclose([*out[0], total], [*expected, expected.sum()], rtol=1e-12)
+    assert out.ctypes.data % 64 == 0

@@ -3,6 +3,7 @@
 numba vectorises only simple inner loops. These values serve where it cannot, as with several
 running sums over a block of probes. LLVM maps them to whatever vectors the processor has.
 
+Those loaded from a float64 array are float64, and the two kinds do not mix.
 They take + − * /, with each other or with numbers, and the functions below. Each function's
 Python body says what it does, and is what runs under NUMBA_DISABLE_JIT=1.
 """
@@ -24,16 +25,28 @@ from facesim.compute.jit import Function, Scalar, kernel
 WIDTH = 16
 Lanes = Any
 
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+    def __init__(self, dtype: Any, element: Any) -> None:
+        super().__init__(f"Lanes({dtype})")
+        self.dtype, self.vector = dtype, ir.VectorType(element, WIDTH)
 
 
-_LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_LANES = {
+    types.float32: _LanesType(types.float32, ir.FloatType()),
+    types.float64: _LanesType(types.float64, ir.DoubleType()),
+}
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def _lanes_of(kinds: Any) -> Any:
+    """The type of lanes that these operands are or hold; None if they disagree or cannot be."""
+    if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
+        return None
+    dtypes = {kind.dtype for kind in kinds if isinstance(kind, (types.Array, _LanesType))}
+    return None if len(dtypes) > 1 else _LANES.get(dtypes.pop() if dtypes else types.float32)
 
 
 def _shuffled(builder: Any, vector: Any, places: list[int]) -> Any:
@@ -42,16 +55,16 @@ def _shuffled(builder: Any, vector: Any, places: list[int]) -> Any:
 
 def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
     """An array with the index after it becomes an address, and any other number fills the lanes."""
-    found, pairs = [], zip(kinds, values, strict=True)
+    found, pairs, own = [], zip(kinds, values, strict=True), _lanes_of(kinds)
     for kind, value in pairs:
         if isinstance(kind, types.Array):
             index_kind, index = next(pairs)
             start = context.make_array(kind)(context, builder, value).data
             value = builder.gep(start, [context.cast(builder, index, index_kind, types.intp)])
-            value = builder.bitcast(value, _VECTOR.as_pointer())
-        elif kind != _LANES:
-            number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0))
+            value = builder.bitcast(value, own.vector.as_pointer())
+        elif kind != own:
+            number = context.cast(builder, value, kind, own.dtype)
+            first = builder.insert_element(own.vector(ir.Undefined), number, _INDEX(0))
             value = _shuffled(builder, first, [0] * WIDTH)
         found.append(value)
     return found
@@ -65,14 +78,13 @@ def _lower(function: Any, emit: Callable[..., Any], *kinds: Any) -> None:
     )
 
 
-def _compiled_as(emit: Callable[..., Any], result: Any = _LANES) -> Callable[[Function], Function]:
+def _compiled_as(emit: Callable[..., Any], scalar: bool = False) -> Callable[[Function], Function]:
     """In a kernel, the function is the instructions of `emit(builder, *operands)`."""
 
     def register(function: Function) -> Function:
         def typer(*kinds: Any) -> Any:
-            arrays = [kind for kind in kinds if isinstance(kind, types.Array)]
-            fit = all(kind.dtype == types.float32 and kind.layout == "C" for kind in arrays)
-            return result if fit else None
+            own = _lanes_of(kinds)
+            return own.dtype if own is not None and scalar else own
 
         typer.__signature__ = signature(function)  # type: ignore[attr-defined]
         type_callable(function)(lambda context: typer)
@@ -83,7 +95,10 @@ def _compiled_as(emit: Callable[..., Any], result: Any = _LANES) -> Callable[[Fu
 
 
 def _operator(function: Any, instruction: str) -> None:
-    type_callable(function)(lambda context: lambda a, b: _LANES if _LANES in (a, b) else None)
+    def typer(a: Any, b: Any) -> Any:
+        return _lanes_of((a, b)) if _LanesType in (type(a), type(b)) else None
+
+    type_callable(function)(lambda context: typer)
     for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
         _lower(function, lambda builder, a, b: getattr(builder, instruction)(a, b), *kinds)
 
@@ -109,7 +124,8 @@ def _across(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
 
 def _intrinsic(name: str) -> Callable[..., Any]:
     def emit(builder: Any, a: Any) -> Any:
-        kind, full_name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{name}.v{WIDTH}f32"
+        element = a.type.element.intrinsic_name
+        kind, full_name = ir.FunctionType(a.type, [a.type]), f"llvm.{name}.v{WIDTH}{element}"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [a])
 
     return emit
@@ -117,13 +133,11 @@ def _intrinsic(name: str) -> Callable[..., Any]:
 
 @_compiled_as(lambda builder, address: builder.load(address, align=4))
 def load(array: Array, at: Scalar) -> Lanes:
-    """From this flat index of a C-contiguous float32 array. Nothing checks its end."""
+    """From this flat index of a C-contiguous array. Nothing checks its end."""
     return array.reshape(-1)[int(at) + np.arange(WIDTH)]
 
 
-@_compiled_as(
-    lambda builder, address, value: (builder.store(value, address, align=4), value)[1], _LANES
-)
+@_compiled_as(lambda builder, address, value: (builder.store(value, address, align=4), value)[1])
 def store(array: Array, at: Scalar, value: Lanes) -> Lanes:
     """The inverse of `load`."""
     array.reshape(-1)[int(at) + np.arange(WIDTH)] = value
@@ -132,13 +146,17 @@ def store(array: Array, at: Scalar, value: Lanes) -> Lanes:
 
 @_compiled_as(lambda builder, value: value)
 def splat(number: Scalar) -> Lanes:
-    """The number in every lane."""
+    """The number in every lane, as float32."""
     return np.full(WIDTH, number, np.float32)
+
+
+def _dtype(*values: Any) -> Any:
+    return next((value.dtype for value in values if np.ndim(value)), np.float32)
 
 
 @_compiled_as(_where_greater)
 def where_greater(a: Lanes, b: Lanes, yes: Lanes, no: Lanes) -> Lanes:
-    return np.where(splat(0) + a > b, yes, no).astype(np.float32)
+    return np.where(splat(0) + a > b, yes, no).astype(_dtype(a, b, yes, no))
 
 
 @_compiled_as(_most)
@@ -162,14 +180,14 @@ def root(a: Lanes) -> Lanes:
     return np.sqrt(a)
 
 
-@_compiled_as(lambda builder, a: _across(builder, a, builder.fadd), types.float32)
+@_compiled_as(lambda builder, a: _across(builder, a, builder.fadd), scalar=True)
 def total(a: Lanes) -> Scalar:
     """The sum of the lanes."""
     return a.sum()
 
 
 @_compiled_as(
-    lambda builder, a: _across(builder, a, lambda x, y: _most(builder, x, y)), types.float32
+    lambda builder, a: _across(builder, a, lambda x, y: _most(builder, x, y)), scalar=True
 )
 def greatest(a: Lanes) -> Scalar:
     """The largest of the lanes."""
@@ -180,3 +198,11 @@ def greatest(a: Lanes) -> Scalar:
 def padded(count: int) -> int:
     """The count, rounded up to whole lanes."""
     return -(-count // WIDTH) * WIDTH
+
+
+@kernel
+def zeros(rows: int, columns: int, dtype: Any) -> Array:
+    """(rows, columns), starting on a cache line. A load across two lines takes twice as long."""
+    room = np.zeros(rows * columns + WIDTH, dtype)
+    start = (-np.int64(room.ctypes.data) % 64) // room.itemsize
+    return room[start : start + rows * columns].reshape(rows, columns)
