@@ -28,7 +28,7 @@ Lanes = Any
 _INDEX = ir.IntType(32)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self, dtype: Any, element: Any) -> None:
         super().__init__(f"Lanes({dtype})")
         self.dtype, self.vector = dtype, ir.VectorType(element, WIDTH)
@@ -156,7 +156,7 @@ def _dtype(*values: Any) -> Any:
 
 @_compiled_as(_where_greater)
 def where_greater(a: Lanes, b: Lanes, yes: Lanes, no: Lanes) -> Lanes:
-    return np.where(splat(0) + a > b, yes, no).astype(_dtype(a, b, yes, no))
+    return np.asarray(np.where(splat(0) + a > b, yes, no), _dtype(a, b, yes, no))
 
 
 @_compiled_as(_most)
