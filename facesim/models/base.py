@@ -71,6 +71,10 @@ class Recognizer(Protocol):
         ...
 
 
+def first_pass_of(recognizer: Recognizer) -> FirstPass | None:
+    return recognizer.first_pass() if hasattr(recognizer, "first_pass") else None
+
+
 @runtime_checkable
 class Representation(Protocol):
     """A fitted model that turns each image into a vector, whichever face it shows.

@@ -1,13 +1,20 @@
-"""Nearest neighbour by cosine, for models that turn each image into a feature vector."""
+"""Nearest neighbour, for models that turn each image into a feature vector."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
+from typing import ClassVar
 
 from facesim.compute.arrays import Array
-from facesim.models.base import Representation, Training
-from facesim.models.numerics.linear import first_copies, unit_rows
+from facesim.models.base import FirstPass, Representation, Training
+from facesim.models.numerics.face_rows import DISTANCE, PRODUCT, FaceRows, projected
+from facesim.models.numerics.linear import (
+    first_copies,
+    in_blocks,
+    numbered,
+    pictures,
+    standardized,
+    unit_rows,
+)
 
 Describe = Callable[[Array], Array]  # n images → (n, D) features, each image on its own
 Pictures = Callable[[int], dict[str, Array]]
@@ -31,23 +38,62 @@ class Gallery:
     """Scores a face by the largest cosine between the probe and one of its training images."""
 
     describe: Describe
-    stored: Array  # (N, D) the training images' features, of length 1 and grouped by face
-    copies: Array  # (N,) see `first_copies`
-    starts: Array  # (F,) each face's first row
+    stored: FaceRows  # the training images' features, of length 1
     learnt: Pictures
 
     @classmethod
     def of(
         cls, training: Training, describe: Describe, learnt: Pictures = lambda face: {}
     ) -> "Gallery":
-        order = np.argsort(training.labels, kind="stable")
-        starts = np.unique(training.labels[order], return_index=True)[1]
-        stored = np.ascontiguousarray(unit_rows(describe(training.images))[order])
-        return cls(describe, stored, first_copies(stored), starts, learnt)
+        rows = unit_rows(describe(training.images))
+        return cls(describe, FaceRows.of(PRODUCT, rows, training.labels), learnt)
 
     def features(self, images: Array) -> Array:
         return self.describe(images)
 
     def score(self, probes: Array) -> Array:
-        cosines = unit_rows(self.features(probes)) @ self.stored.T
-        return np.asarray(np.maximum.reduceat(cosines[:, self.copies], self.starts, 1))
+        return self.stored.scores(unit_rows(self.features(probes)))
+
+    def first_pass(self) -> FirstPass | None:
+        return self.stored.first_pass(lambda probes: unit_rows(self.features(probes)))
+
+
+@dataclass(frozen=True, eq=False)
+class NearestNeighbour:
+    """Scores a face by minus the squared distance to its nearest training image."""
+
+    mask: Array
+    projection: Array | None  # (k, P) from standardised pixels to features; None keeps the pixels
+    stored: FaceRows  # the training images' features
+
+    metric: ClassVar[str] = "euclidean"
+
+    @classmethod
+    def of(
+        cls, mask: Array, rows: Array, labels: Array, projection: Array | None = None
+    ) -> "NearestNeighbour":
+        """From the (N, P) standardised training images."""
+        if projection is not None:
+            rows = projected(rows, projection)[first_copies(rows)]
+        return cls(mask, projection, FaceRows.of(DISTANCE, rows, labels))
+
+    def features(self, images: Array) -> Array:
+        """(n, H, W) → (n, k): where these images lie in the gallery's space."""
+        if (axes := self.projection) is None:
+            return standardized(images, self.mask)
+        return in_blocks(lambda some: standardized(some, self.mask) @ axes.T, images, len(axes))
+
+    def basis_images(self, face: int) -> Array:
+        """(k, H, W): the projection's axes, which all faces share, or else this face's images."""
+        rows = self.stored.of_face(face) if self.projection is None else self.projection
+        return pictures(rows, self.mask)
+
+    def score(self, probes: Array) -> Array:
+        return self.stored.scores(self.features(probes))
+
+    def first_pass(self) -> FirstPass | None:
+        return self.stored.first_pass(self.features)
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        name = "training image" if self.projection is None else "component"
+        return numbered(name, self.basis_images(face)[:6])

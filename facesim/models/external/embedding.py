@@ -103,7 +103,7 @@ class Embedder:
             require_unclipped(training)
         gallery = Gallery.of(training, self.embed)
         pixels = unit_rows(training.images[:_COMPARED].reshape(-1, training.images[0].size))
-        if _spread(gallery.stored) < _ALIKE < _spread(pixels) / 100:
+        if _spread(gallery.stored.rows) < _ALIKE < _spread(pixels) / 100:
             raise CannotTrain(
                 "gives all the training images the same direction, so every face would tie: "
                 "check the range of pixels that it expects, and centre its output"

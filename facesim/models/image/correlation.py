@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from facesim.models.base import Training
-from facesim.models.numerics.linear import NearestNeighbour, standardized
+from facesim.models.gallery import NearestNeighbour
+from facesim.models.numerics.linear import standardized
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from msgspec import Meta
 from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Training
-from facesim.models.numerics.linear import NearestNeighbour, principal_axes, standardized
+from facesim.models.gallery import NearestNeighbour
+from facesim.models.numerics.linear import principal_axes, standardized
 
 
 @documented

@@ -8,8 +8,9 @@ from msgspec import Meta
 
 from facesim.compute.documented import documented
 from facesim.models.base import Training
+from facesim.models.gallery import NearestNeighbour
 from facesim.models.numerics.eigen import leading_vectors
-from facesim.models.numerics.linear import NearestNeighbour, standardized, unit_rows
+from facesim.models.numerics.linear import standardized, unit_rows
 
 _RIDGE = 1e-9  # on the scatter; it orders the directions in which no face varies
 

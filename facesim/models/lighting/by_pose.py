@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain
-from facesim.models.base import Recognizer, Training
+from facesim.models.base import Estimates, FirstPass, Recognizer, Training, first_pass_of
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,32 @@ class BestPose:
     recognizers: list[Any]  # per pose; each knows its faces as 0, 1, 2, …
 
     def score(self, probes: Array) -> Array:
-        best = np.full((len(probes), self.count), -np.inf)
-        for faces, recognizer in zip(self.faces, self.recognizers, strict=True):
-            best[:, faces] = np.maximum(best[:, faces], recognizer.score(probes))
+        return self._best([recognizer.score(probes) for recognizer in self.recognizers])
+
+    def first_pass(self) -> FirstPass | None:
+        passes = [own for own in map(first_pass_of, self.recognizers) if own]
+        if len(passes) < len(self.recognizers):
+            return None
+
+        def estimates(probes: Array) -> Estimates:
+            by_pose = [own(probes) for own in passes]
+
+            def exact(which: Array, faces: Array) -> Array:
+                best = np.full(len(faces), -np.inf)
+                for shown, own in zip(self.faces, by_pose, strict=True):
+                    here = np.isin(faces, shown)
+                    scores = own.exact(which[here], np.searchsorted(shown, faces[here]))
+                    best[here] = np.maximum(best[here], scores)
+                return best
+
+            return Estimates(self._best([own.scores for own in by_pose]).astype(np.float32), exact)
+
+        return estimates
+
+    def _best(self, by_pose: list[Array]) -> Array:
+        best = np.full((len(by_pose[0]), self.count), -np.inf)
+        for faces, scores in zip(self.faces, by_pose, strict=True):
+            best[:, faces] = np.maximum(best[:, faces], scores)
         return best
 
     def learnt(self, face: int) -> dict[str, Array]:

@@ -1,24 +1,17 @@
 """Distance to each face's three-dimensional linear subspace (Shashua 1992)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
-from facesim.models.base import Training
+from facesim.models.base import FirstPass, Training
 from facesim.models.lighting.by_pose import OnePose
-from facesim.models.numerics.linear import (
-    first_copies,
-    in_blocks,
-    numbered,
-    pictures,
-    pixels,
-    principal_axes,
-    unit_pixels,
-)
+from facesim.models.numerics.face_rows import FaceRows
+from facesim.models.numerics.linear import numbered, pictures, pixels, principal_axes, unit_pixels
 
 
 @documented
@@ -55,23 +48,18 @@ class Subspaces:
     bases: Array  # (F, k, P) orthonormal
 
     @cached_property
-    def _copies(self) -> Array:
-        return first_copies(self.bases.reshape(len(self.bases), -1))
+    def _rows(self) -> FaceRows:
+        return FaceRows.spanning(self.bases)
 
     def basis_images(self, face: int) -> Array:
         """(k, H, W), orthonormal."""
         return pictures(self.bases[face], self.mask)
 
     def score(self, probes: Array) -> Array:
-        faces, rank, size = self.bases.shape
-        copies = self._copies
+        return self._rows.scores(unit_pixels(probes, self.mask))
 
-        def block(images: Array) -> Array:
-            parts = unit_pixels(images, self.mask) @ self.bases.reshape(-1, size).T
-            parts = parts.reshape(len(images), faces, rank)
-            return np.asarray(np.minimum(np.einsum("nfk,nfk->nf", parts, parts)[:, copies] - 1, 0))
-
-        return in_blocks(block, probes, faces * rank)
+    def first_pass(self) -> FirstPass | None:
+        return self._rows.first_pass(partial(unit_pixels, mask=self.mask))
 
     def learnt(self, face: int) -> dict[str, Array]:
         return numbered("basis", self.basis_images(face))

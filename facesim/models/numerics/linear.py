@@ -1,8 +1,6 @@
 """Linear algebra that the models share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -69,14 +67,19 @@ def _gather_unit(flat: Array, runs: Array, centre: bool, rows: Array) -> None:
             row[i] = (row[i] - shift) * scale
 
 
-def in_blocks(work: Callable[[Array], Array], images: Array, width: int) -> Array:
-    """`work(images)`, in blocks on all threads, where it multiplies each by `width` rows.
+def blocks(count: int, width: int) -> list[slice]:
+    """Equal shares of `count` rows for the threads, to be multiplied by `width` others.
 
     A narrow product is limited by memory, so its blocks are small enough to stay in the cache.
     """
-    rounds = -(-len(images) // (min(max(2 * width, 48), 512) * threads.count()))
-    blocks = max(1, min(len(images), rounds * threads.count()))
-    return np.concatenate(threads.each_without_blas_threads(work, np.array_split(images, blocks)))
+    rounds = -(-count // (min(max(2 * width, 48), 512) * threads.count()))
+    return threads.spans(count, rounds)
+
+
+def in_blocks(work: Callable[[Array], Array], images: Array, width: int) -> Array:
+    """`work(images)`, in `blocks` on all threads."""
+    parts = [images[block] for block in blocks(len(images), width)]
+    return np.concatenate(threads.each_without_blas_threads(work, parts))
 
 
 def first_copies(rows: Array) -> Array:
@@ -104,76 +107,5 @@ def principal_axes(rows: Array, count: int) -> Array:
     return np.asarray(axes * np.copysign(1, np.vecdot(axes * axes, axes))[:, None])
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledPoints:
-    """Labelled points. Scores a face by minus the squared distance to its nearest one."""
-
-    points: Array  # (N, k) float32
-    labels: Array  # (N,)
-    copies: Array  # (N,) see `first_copies`
-    lengths: Array  # (N,) squared
-
-    @classmethod
-    def of(cls, rows: Array, labels: Array, projection: Array | None = None) -> "LabelledPoints":
-        rows = np.ascontiguousarray(rows, np.float32)
-        points = rows if projection is None else rows @ projection.T
-        return cls(points, labels.astype(np.intp), first_copies(rows), np.vecdot(points, points))
-
-    def of_face(self, face: int) -> Array:
-        return np.asarray(self.points[self.labels == face])
-
-    def score(self, points: Array) -> Array:
-        """(n, k) → (n, F)."""
-        best = _closest(points @ self.points.T, self.lengths, self.copies, self.labels)
-        return np.asarray(np.minimum(best - np.vecdot(points, points)[:, None], 0))
-
-
-@dataclass(frozen=True, eq=False)
-class NearestNeighbour:
-    """Scores a face by minus the squared distance to its nearest training image."""
-
-    mask: Array
-    projection: Array | None  # (k, P) from standardised pixels to features; None keeps the pixels
-    gallery: LabelledPoints  # the training images' features
-
-    metric: ClassVar[str] = "euclidean"
-
-    @classmethod
-    def of(
-        cls, mask: Array, rows: Array, labels: Array, projection: Array | None = None
-    ) -> "NearestNeighbour":
-        """From the (N, P) standardised training images."""
-        return cls(mask, projection, LabelledPoints.of(rows, labels, projection))
-
-    def features(self, images: Array) -> Array:
-        """(n, H, W) → (n, k): where these images lie in the gallery's space."""
-        rows = standardized(images, self.mask)
-        return rows if self.projection is None else rows @ self.projection.T
-
-    def basis_images(self, face: int) -> Array:
-        """(k, H, W): the projection's axes, which all faces share, or else this face's images."""
-        rows = self.gallery.of_face(face) if self.projection is None else self.projection
-        return pictures(rows, self.mask)
-
-    def score(self, probes: Array) -> Array:
-        width = len(self.gallery.points if self.projection is None else self.projection)
-        return in_blocks(lambda some: self.gallery.score(self.features(some)), probes, width)
-
-    def learnt(self, face: int) -> dict[str, Array]:
-        name = "training image" if self.projection is None else "component"
-        return numbered(name, self.basis_images(face)[:6])
-
-
 def numbered(name: str, images: Array) -> dict[str, Array]:
     return {f"{name} {index}": image for index, image in enumerate(images, 1)}
-
-
-@kernel
-def _closest(products: Array, lengths: Array, copies: Array, labels: Array) -> Array:
-    """(n, F) the greatest 2 · probe · image − |image|² among each face's images."""
-    best = np.full((len(products), labels.max() + 1), -np.inf, np.float32)
-    for n in range(len(products)):
-        for i in range(len(labels)):
-            closeness = np.float32(2) * products[n, copies[i]] - lengths[copies[i]]
-            best[n, labels[i]] = max(best[n, labels[i]], closeness)
-    return best

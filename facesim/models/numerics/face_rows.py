@@ -1,0 +1,203 @@
+"""Vectors that belong to faces, and the scores that follow from a probe's products with them.
+
+Nearest neighbours and subspaces are scored here: every pair, a few pairs, or by estimate.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from facesim.compute import threads
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, Scalar, kernel, larger, smaller
+from facesim.models.base import Estimates, FirstPass
+from facesim.models.numerics.linear import blocks, first_copies, in_blocks, principal_axes
+
+# How a face's score follows from its rows.
+DISTANCE = 0  # minus the squared distance to the nearest
+PRODUCT = 1  # the greatest product
+ENERGY = 2  # minus the share of a unit probe's energy that lies outside them; they are orthonormal
+
+SHARED_AXES = 256  # with fewer, the best face is often far down the estimates
+_SAMPLE = 1536  # rows from which those axes are found
+_NARROW = 512  # numbers in a row, up to which taking the products costs little beside reading them
+_NEIGHBOURS = 128  # faces whose narrow rows are interleaved, so that their scores are vectorised
+
+
+@dataclass(frozen=True, eq=False)
+class FaceRows:
+    """N rows of D numbers, each of one of F faces. Faces with equal rows tie exactly."""
+
+    rule: int
+    rows: Array  # (N, D) float32
+    lengths: Array  # (N,) squared
+    members: Array  # (N,) the rows of face 0, then of face 1, …; for equal rows, the first of them
+    starts: Array  # (F + 1,) where each face's members begin
+    tiles: list[tuple[slice, Array]]  # rows to multiply at once, and their `_runs`
+
+    @classmethod
+    def of(cls, rule: int, rows: Array, labels: Array, lengths: Array | None = None) -> "FaceRows":
+        """`labels` (N,) are the faces. `lengths` stand in for those of rows that were cut short."""
+        rows = np.ascontiguousarray(rows, np.float32)
+        lengths = np.vecdot(rows, rows) if lengths is None else lengths
+        starts = np.concatenate([[0], np.cumsum(np.bincount(labels))])
+        narrow = rows.shape[1] <= _NARROW
+        if narrow:
+            place = np.argsort(np.argsort(labels, kind="stable")) - starts[labels]  # in its face
+            order = np.lexsort([labels, place, labels // _NEIGHBOURS])
+            rows, labels, lengths = rows[order], labels[order], lengths[order]
+        sources = first_copies(rows)
+        members = sources[np.argsort(labels, kind="stable")]
+        tiles = _tiles(sources, labels, 512 if narrow else 4096)
+        return cls(rule, rows, lengths, members, starts, tiles)
+
+    @classmethod
+    def spanning(cls, bases: Array) -> "FaceRows":
+        """For (F, k, D) orthonormal bases."""
+        faces, rank, size = bases.shape
+        return cls.of(ENERGY, bases.reshape(-1, size), np.arange(faces).repeat(rank))
+
+    def of_face(self, face: int) -> Array:
+        return np.asarray(self.rows[self.members[self.starts[face] : self.starts[face + 1]]])
+
+    def scores(self, probes: Array, lengths: Array | None = None) -> Array:
+        """(n, D) → (n, F) float32."""
+        probes = np.ascontiguousarray(probes, np.float32)
+        own = np.vecdot(probes, probes) if lengths is None else lengths
+        found = np.empty((len(probes), len(self.starts) - 1), np.float32)
+
+        def fill(block: slice) -> None:
+            found[block] = _FIRST[self.rule]
+            for tile, runs in self.tiles:
+                products = probes[block] @ self.rows[tile].T
+                _join_tile(self.rule, products, self.lengths[tile], own[block], runs, found[block])
+
+        threads.each_without_blas_threads(fill, blocks(len(probes), self.rows.shape[1] + 64))
+        return found
+
+    def pair_scores(self, probes: Array, which: Array, faces: Array) -> Array:
+        """(K,) the scores of rows `which` of (n, D) float32 probes, each for one of `faces`."""
+        found = np.full(len(faces), _FIRST[self.rule], np.float32)
+        stored = self.rule, self.rows, self.lengths, self.members, self.starts
+        threads.each(
+            lambda at: _join_pairs(*stored, probes, which[at], faces[at], found[at]),
+            threads.spans(len(faces)),
+        )
+        return found
+
+    def first_pass(self, describe: Callable[[Array], Array]) -> FirstPass | None:
+        """Estimates from a few axes that all faces share. `describe` gives images' (n, D) rows."""
+        if min(self.rows.shape) < 4 * SHARED_AXES:
+            return None
+        axes = shared_axes(self.rows[_spread(len(self.rows), _SAMPLE)])
+        labels = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+        rows = projected(self.rows, axes)[self.members]
+        coarse = FaceRows.of(self.rule, rows, labels, self.lengths[self.members])
+
+        def estimates(images: Array) -> Estimates:
+            probes = np.ascontiguousarray(describe(images), np.float32)
+            scores = coarse.scores(projected(probes, axes), np.vecdot(probes, probes))
+            return Estimates(scores, partial(self.pair_scores, probes))
+
+        return estimates
+
+
+def shared_axes(rows: Array) -> Array:
+    """(at most SHARED_AXES, D) orthonormal float32 axes that hold most of these rows."""
+    axes = principal_axes(rows, SHARED_AXES)
+    return np.ascontiguousarray(np.linalg.qr(axes.T)[0].T)  # rounding skews the faint ones
+
+
+def projected(rows: Array, axes: Array) -> Array:
+    return in_blocks(lambda some: some @ axes.T, rows, len(axes))
+
+
+def sketched_subspaces(
+    basis_of: Callable[[int], Array], faces: int, typical: Array | None = None
+) -> Callable[[Array], Array]:
+    """Estimates ENERGY scores, (n, D) → (n, F), for bases that are too large to hold together.
+
+    `basis_of(face)` is (k, D). The shared axes are found from `typical` rows, or else the bases.
+    """
+    if typical is None:
+        sample = _spread(faces, _SAMPLE // len(basis_of(0))).tolist()
+        typical = np.concatenate(threads.each_without_blas_threads(basis_of, sample))
+    axes = shared_axes(typical)
+    bases = threads.each_without_blas_threads(lambda face: basis_of(face) @ axes.T, range(faces))
+    coarse = FaceRows.spanning(np.stack(bases))
+    return lambda probes: coarse.scores(projected(probes, axes))
+
+
+def _spread(count: int, most: int) -> Array:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
+def _tiles(sources: Array, labels: Array, size: int) -> list[tuple[slice, Array]]:
+    """Reading the first of equal rows is what makes them tie: BLAS rounds by a row's place."""
+    order = np.argsort(sources // size, kind="stable")
+    ends = np.searchsorted(sources[order] // size, np.arange(-(-len(sources) // size)), "right")
+    return [
+        (slice(k * size, (k + 1) * size), _runs(sources[own] - k * size, labels[own]))
+        for k, own in enumerate(np.split(order, ends[:-1]))
+        if len(own)
+    ]
+
+
+def _runs(rows: Array, faces: Array) -> Array:
+    """(runs, 3) the first row, first face and count of each stretch where both go up by one."""
+    first = np.flatnonzero(np.r_[True, (np.diff(rows) != 1) | (np.diff(faces) != 1)])
+    return np.column_stack([rows[first], faces[first], np.diff(first, append=len(rows))])
+
+
+_FIRST = {DISTANCE: -np.inf, PRODUCT: -np.inf, ENERGY: -1.0}  # a score before any row counts
+
+
+@kernel
+def _joined(rule: int, score: Scalar, product: Scalar, length: Scalar, own: Scalar) -> Scalar:
+    """A face's score once it has one more row. `length` is the row's, and `own` the probe's."""
+    if rule == ENERGY:
+        return smaller(score + product * product, F(0))
+    if rule == DISTANCE:
+        return larger(score, smaller(F(2) * product - length - own, F(0)))
+    return larger(score, product)
+
+
+@kernel
+def _join_tile(
+    rule: int, products: Array, lengths: Array, own: Array, runs: Array, found: Array
+) -> None:
+    for probe in range(len(products)):
+        for run in range(len(runs)):
+            row, face, count = np.uint64(runs[run, 0]), np.uint64(runs[run, 1]), runs[run, 2]
+            for i in range(np.uint64(count)):
+                score, product = found[probe, face + i], products[probe, row + i]
+                found[probe, face + i] = _joined(rule, score, product, lengths[row + i], own[probe])
+
+
+@kernel
+def _join_pairs(
+    rule: int,
+    rows: Array,
+    lengths: Array,
+    members: Array,
+    starts: Array,
+    probes: Array,
+    which: Array,
+    faces: Array,
+    found: Array,
+) -> None:
+    for pair in range(len(found)):
+        probe = probes[which[pair]]
+        own = _dot(probe, probe) if rule == DISTANCE else F(0)
+        for row in members[starts[faces[pair]] : starts[faces[pair] + 1]]:
+            found[pair] = _joined(rule, found[pair], _dot(probe, rows[row]), lengths[row], own)
+
+
+@kernel
+def _dot(a: Array, b: Array) -> Scalar:
+    total = F(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
