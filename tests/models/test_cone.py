@@ -44,6 +44,16 @@ def test_distances_equal_scipys(model):
     np.testing.assert_allclose(np.sqrt(-cones.score(PROBES)), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("model", [Cone(), ConeCast(rays=40, compare="distance")])
+def test_a_first_pass_finds_the_best_face_and_gives_any_pair_its_score(model):
+    cones = model.fit(training(FIELDS))
+    scores, estimates = cones.score(PROBES), cones.first_pass()(PROBES)
+    assert (estimates.scores.argmax(1) == scores.argmax(1)).all()
+    # A face with one probe, one with none, and one with more than fit in the lanes.
+    probes, faces = np.r_[4, np.arange(20) % 15], np.r_[0, [2] * 20]
+    np.testing.assert_allclose(estimates.exact(probes, faces), scores[probes, faces], atol=1e-6)
+
+
 def test_the_cone_holds_attached_shadows_and_the_subspace_does_not():
     probe = images(FIELDS[0], unit_vectors(np.array([[80, 10], [-70, 30]]))).sum(0)[None]
     cone, subspace = (-m.fit(training(FIELDS)).score(probe)[0, 0] for m in (Cone(), Subspace()))
@@ -57,7 +67,7 @@ def test_shadows_and_clipping_are_missing_data(clip, known_lights):
     cones = Cone(known_lights=known_lights).fit(studied)
     assert cones.factors[0].saturation == pytest.approx(clip, rel=0.01)
     assert outside(span(pixels(studied.images, CAMERA.mask), 3), FIELDS[0]) > 3e-3
-    assert outside(cones.bases[0], FIELDS[0]) < 1e-5
+    assert outside(cones.attached.basis(0), FIELDS[0]) < 1e-5
 
 
 def test_the_shadow_threshold_rises_over_the_light_in_the_shadows():
@@ -87,7 +97,7 @@ def test_mirroring_completes_a_symmetric_face_from_two_images(known_lights):
     field = FIELDS[0] + FIELDS[0][..., ::-1] * np.array([-1, 1, 1])[:, None, None]
     studied = training([field], unit_vectors(np.array([[15, 10], [10, -15]])))
     cones = Cone(mirror=True, known_lights=known_lights).fit(studied)
-    assert outside(cones.bases[0], field) < 1e-5
+    assert outside(cones.attached.basis(0), field) < 1e-5
 
 
 def test_known_lights_are_declared():

@@ -1,8 +1,8 @@
 """The illumination cone with attached shadows (Belhumeur & Kriegman 1998)."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Annotated
 
 import numpy as np
@@ -12,16 +12,20 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
-from facesim.models.base import Training
+from facesim.models.base import Estimates, FirstPass, Training
+from facesim.models.lighting.attached_rays import AttachedRays
+from facesim.models.lighting.pairs import every_pair, on_all_threads
 from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.lighting.subspace import span
+from facesim.models.numerics import nnls
+from facesim.models.numerics.face_rows import sketched_subspaces
 from facesim.models.numerics.linear import numbered, pictures, unit_pixels, unit_rows
-from facesim.models.numerics.nnls import explained_energy
 
 Rays = Annotated[int, Meta(ge=4, le=1000, description="extreme rays: lights sampled")]
 
 _CAP = 120.0  # degrees from the mean image's light within which rays are sampled
+_COMPONENTS = 6  # of a cone, for estimates; more would reach too far outside it
 _NEAR = 1e-4  # a squared distance under this is measured again, in float64
 _FRONTAL_GAIN = 2.0  # in a face, the frontal image is about twice as long as the other two
 
@@ -43,11 +47,23 @@ class Cone(Photometric):
 
     rays: Rays = 64
 
+    def face_bytes(self, pixels: int) -> float:
+        return (15 + self.rays / 40) * pixels + 4 * self.rays * nnls.padded(self.rays) + 12_000
+
+    def working_bytes(self, pixels: int) -> float:
+        return (500 + 12 * self.rays) * pixels
+
     def fit_pose(self, training: Training) -> "AttachedCones":
-        factors = self.factorize(training)
-        bases = np.stack(each_without_blas_threads(lambda own: span(own.field, 3), factors))
-        sources = (spiral(self.rays, _CAP)[:, ::-1] * [_FRONTAL_GAIN, 1, 1]).astype(np.float32)
-        return AttachedCones(training.mask, factors, bases, sources)
+        bases = np.empty((training.faces, np.count_nonzero(training.mask), 3), np.float32)
+
+        def in_its_basis(face: int, factors: Factors) -> Factors:
+            bases[face] = span(factors.field, 3).T
+            return replace(factors, field=factors.field.astype(float) @ bases[face])
+
+        brief_factors = self.for_each_face(training, in_its_basis)
+        sources = (spiral(self.rays, _CAP)[:, ::-1] * [_FRONTAL_GAIN, 1, 1]).astype(np.float32, "C")
+        attached = AttachedRays.of(sources, bases)
+        return AttachedCones(training.mask, training.faces, attached, brief_factors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,54 +71,90 @@ class Cones(ABC):
     """Scores a face by minus the share of the probe's energy outside its cone."""
 
     mask: Array
-    factors: list[Factors]  # per face: its field, lights and thresholds
+    count: int  # of faces
 
     @abstractmethod
     def rays(self, face: int) -> Array:
         """(R, P) float32 extreme rays. They are large, so they are made when needed."""
 
+    @abstractmethod
+    def _gram(self, face: int) -> Array:
+        """(R, R) of the rays."""
+
+    @abstractmethod
+    def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
+        """(K,) the energy of these of (n, P) unit rows within these faces' cones, by float32."""
+
     def ray_images(self, face: int) -> Array:
         """(R, H, W): the cone is every sum of these with weights ≥ 0."""
         return pictures(self.rays(face), self.mask)
 
-    @cached_property
-    def _grams(self) -> list[Array]:
-        def gram(face: int) -> Array:
-            rays = self.rays(face).astype(float)
-            return np.asarray(rays @ rays.T)
+    def first_pass(self) -> FirstPass:
+        """Estimates by the distance to the span of the rays' leading components."""
+        sketch = sketched_subspaces(lambda k: leading(self.rays(k), self._gram(k)), self.count)
 
-        return each_without_blas_threads(gram, range(len(self.factors)))
+        def estimates(probes: Array) -> Estimates:
+            rows = unit_pixels(probes, self.mask)
+            return Estimates(sketch(rows), partial(self._exact, rows))
 
-    def score(self, probes: Array) -> Array:
-        rows, grams = unit_pixels(probes, self.mask), self._grams
+        return estimates
 
-        def explained(face: int) -> Array:
-            rays = self.rays(face)
-            energy = explained_energy(grams[face], rows @ rays.T)
-            if (near := energy > 1 - _NEAR).any():
-                targets = unit_rows(rows[near].astype(float)) @ rays.T
-                energy[near] = np.minimum(explained_energy(grams[face], targets), 1)
-            return energy
+    def _exact(self, rows: Array, probes: Array, faces: Array) -> Array:
+        scores = on_all_threads(partial(self._explained, rows), probes, faces) - 1
+        near = np.flatnonzero(scores > -_NEAR)
 
-        return np.asarray(np.stack(each_without_blas_threads(explained, range(len(grams))), 1) - 1)
+        def measure_again(face: int) -> None:
+            rays, pairs = self.rays(face).astype(float), near[faces[near] == face]
+            targets = unit_rows(rows[probes[pairs]].astype(float)) @ rays.T
+            scores[pairs] = np.minimum(nnls.nearest_in_cone(rays @ rays.T, targets)[0] - 1, 0)
+
+        each_without_blas_threads(measure_again, np.unique(faces[near]))
+        return scores
+
+
+def leading(rays: Array, gram: Array, count: int = _COMPONENTS) -> Array:
+    """(count, P) the rays' principal axes, ending in zeros if they span less."""
+    energy, vectors = np.linalg.eigh(gram)
+    kept = np.flatnonzero(energy > 1e-5 * energy[-1])[::-1][:count]
+    mixtures = np.zeros((count, len(rays)), np.float32)
+    mixtures[: len(kept)] = (vectors[:, kept] / np.sqrt(energy[kept])).T
+    return np.asarray(mixtures @ rays)
 
 
 @dataclass(frozen=True, eq=False)
 class AttachedCones(Cones):
-    bases: Array  # (F, 3, P) orthonormal, spanning each field
-    sources: Array  # (R, 3) lights in the frame of a basis
+    attached: AttachedRays  # whose bases are orthonormal, and span each field
+    brief_factors: list[Factors]  # each field is (3, 3), in the coordinates of its basis
+
+    @cached_property
+    def factors(self) -> list[Factors]:
+        """Per face: its field, lights and thresholds."""
+        return [self._factors(face) for face in range(self.count)]
+
+    def _factors(self, face: int) -> Factors:
+        brief = self.brief_factors[face]
+        return replace(brief, field=(brief.field @ self.attached.basis(face)).astype(np.float32))
 
     def rays(self, face: int) -> Array:
-        shading = self.sources @ self.bases[face]
-        return np.asarray(np.maximum(shading, 0, out=shading))
+        return self.attached.rays(face)
+
+    def _gram(self, face: int) -> Array:
+        return self.attached.gram(face)
+
+    def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
+        return self.attached.explained(rows, probes, faces)
+
+    def score(self, probes: Array) -> Array:
+        rows = unit_pixels(probes, self.mask)
+        return every_pair(partial(self._exact, rows), len(rows), self.count)
 
     def basis_images(self, face: int) -> Array:
         """(3, H, W), orthonormal."""
-        return pictures(self.bases[face], self.mask)
+        return pictures(self.attached.basis(face), self.mask)
 
     def shape(self, face: int) -> Shape:
         """The surface that the basis implies. The scores do not use it."""
-        return Shape.of(self.factors[face])
+        return Shape.of(self._factors(face))
 
     def learnt(self, face: int) -> dict[str, Array]:
         return numbered("basis", self.basis_images(face)) | self.shape(face).relit("attached")

@@ -1,7 +1,7 @@
 """The illumination cone with cast shadows (Georghiades, Belhumeur & Kriegman 2001)."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -15,10 +15,11 @@ from facesim.lights.geometry import spiral
 from facesim.models.base import Recognizer, Training
 from facesim.models.lighting.cone import Cones, Rays
 from facesim.models.lighting.contrast import PITCH, Contrast, frontal
-from facesim.models.lighting.stereo.photometric import Photometric
+from facesim.models.lighting.pairs import every_pair
+from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.numerics.linear import numbered, pictures, pixels, unit_pixels
-from facesim.models.numerics.nnls import nearest_in_cone
+from facesim.models.numerics.nnls import gram_of, nearest_in_cone
 
 _CAP = 140.0  # degrees from the camera within which lights are sampled
 _PENUMBRA = 1.5  # mm: the SD of a blur on shadows, whose edges are only as sure as the surface
@@ -85,9 +86,8 @@ class ConeCast(Photometric):
             return np.rint(pixels(soft, mask)).astype(np.uint8)
 
         kind = ContrastCones if self.compare == "contrast" else CastCones
-        return kind(
-            mask, factors, shapes, directions, each_without_blas_threads(visibility, shapes)
-        )
+        lit = each_without_blas_threads(visibility, shapes)
+        return kind(mask, len(shapes), factors, shapes, directions, lit)
 
 
 def nearness(explained: Array) -> Array:
@@ -105,6 +105,7 @@ def coarser(training_mask: Array, pitch: float) -> tuple[Array, float]:
 
 @dataclass(frozen=True, eq=False)
 class CastCones(Cones):
+    factors: list[Factors]  # per face: its field, lights and thresholds
     shapes: list[Shape]
     directions: Array  # (R, 3) towards each ray's light
     visibility: list[Array]  # per face, (R, P) uint8: 0 in shadow, 255 in the light
@@ -113,6 +114,25 @@ class CastCones(Cones):
         shading = self.directions @ pixels(self.shapes[face].field, self.mask) / 255
         np.maximum(shading, 0, out=shading)
         return np.asarray(np.multiply(shading, self.visibility[face], out=shading))
+
+    @cached_property
+    def _grams(self) -> list[Array]:
+        return each_without_blas_threads(lambda face: gram_of(self.rays(face)), range(self.count))
+
+    def _gram(self, face: int) -> Array:
+        return self._grams[face]
+
+    def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
+        energy = np.empty(len(faces))
+        for face in np.unique(faces):
+            own = probes[faces == face]
+            some = rows if np.array_equal(own, np.arange(len(rows))) else rows[own]
+            energy[faces == face] = nearest_in_cone(self._gram(face), some @ self.rays(face).T)[0]
+        return energy
+
+    def score(self, probes: Array) -> Array:
+        rows = unit_pixels(probes, self.mask)
+        return every_pair(partial(self._exact, rows), len(rows), self.count, max(len(rows), 1))
 
     def basis_images(self, face: int) -> Array:
         """(3, H, W): albedo × the normal's x, y and z."""
@@ -154,6 +174,9 @@ class ContrastCones(CastCones):
             return _SmallCone(rays, rays.astype(float) @ rays.T, filled)
 
         return each_without_blas_threads(small, range(len(self.shapes)))
+
+    def first_pass(self) -> None:  # type: ignore[override]
+        return None
 
     def _reduced(self, images: Array) -> Array:
         return np.asarray(imaging.resized(images, self._contrast.mask.shape) * self._contrast.mask)

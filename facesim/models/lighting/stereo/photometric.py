@@ -4,8 +4,9 @@ The field is albedo × normal at each pixel. Without known lights it is found on
 invertible 3 × 3 transform, which leaves the illumination cone as it is.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from msgspec import Meta
@@ -17,6 +18,8 @@ from facesim.models.base import Training
 from facesim.models.lighting.by_pose import OnePose
 from facesim.models.lighting.stereo.registration import Registration
 from facesim.models.numerics.linear import pixels
+
+Kept = TypeVar("Kept")
 
 SHADOW_THRESHOLDS = (0.05, 0.1, 0.2, 0.4)  # those tried
 _SLACK = 1.1  # the lowest threshold whose error is within this factor of the least is chosen
@@ -106,12 +109,19 @@ class Photometric(OnePose):
 
     def factorize(self, training: Training) -> list[Factors]:
         """Each face's factors, from its own images alone."""
+        return self.for_each_face(training, lambda face, factors: factors)
+
+    def for_each_face(self, training: Training, use: Callable[[int, Factors], Kept]) -> list[Kept]:
+        """What `use` keeps of each face's factors, which are then never all held at once."""
         training.require(2 if self.mirror else 3)
         lined_up = Registration.of(training.mask, training.pixel_size) if self.line_up else np.copy
-        return each_without_blas_threads(
-            lambda own: self._factors(training, own, lined_up(training.images[own])),
-            training.by_face(),
-        )
+        by_face = training.by_face()
+
+        def kept(face: int) -> Kept:
+            own = by_face[face]
+            return use(face, self._factors(training, own, lined_up(training.images[own])))
+
+        return each_without_blas_threads(kept, range(training.faces))
 
     def _factors(self, training: Training, own: Array, images: Array) -> Factors:
         mask = training.mask
