@@ -6,7 +6,7 @@ from facesim.errors import InputError
 from facesim.jobs.settings import Settings
 from facesim.psychophysics.design import Design
 from facesim.psychophysics.lists import Lists
-from facesim.psychophysics.match_lists import SIDE_BY_SIDE, MatchLists
+from facesim.psychophysics.match_lists import MatchLists
 from facesim.psychophysics.material import Material, write_list
 from facesim.psychophysics.naming_lists import NamingLists
 from facesim.psychophysics.old_new_lists import OldNewLists
@@ -24,18 +24,9 @@ def lists_of(database: Path, settings: Settings, design: Design) -> Lists:
     """`settings` must read the database as photographs."""
     if (task := settings.task.name) not in _LISTS:
         raise InputError(f"There are no lists for task={task}; only for {', '.join(_LISTS)}.")
-    defaults = _LISTS[task].defaults
-    if task == "match" and design.layout == "side_by_side":
-        if design.study_s:
-            raise InputError("design.study_s has no effect side by side: set design.stimulus_s.")
-        limit = {"stimulus_s": design.response_s} if design.response_s else {}
-        defaults = defaults | SIDE_BY_SIDE | limit
-    if task == "same_different":  # no distractor is shown twice in one view
-        defaults = defaults | {"ratio": (1, min(defaults["ratio"][1], settings.task.distractors))}
-    design = design.filled(task, **defaults)
-    return _LISTS[task](
-        Material.of(database, settings), design, settings.general.seed, settings.task
-    )
+    kind = _LISTS[task]
+    design = design.filled(task, **kind.defaults_for(design, settings.task))
+    return kind(Material.of(database, settings), design, settings.general.seed, settings.task)
 
 
 def label(participant: int) -> str:

@@ -40,6 +40,11 @@ class Lists(ABC):
     defaults: ClassVar[dict[str, Any]]  # of the design's keys that this task has
     instructions: ClassVar[str]
 
+    @classmethod
+    def defaults_for(cls, design: Design, task: Any) -> dict[str, Any]:
+        """`defaults`, where they depend on the keys that were given."""
+        return cls.defaults
+
     @abstractmethod
     def parts(self, participant: int) -> list[Part]: ...
 

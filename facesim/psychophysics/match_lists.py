@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
+from facesim.psychophysics.design import Design
 from facesim.psychophysics.lists import PRACTICE, TEST, Part, YesNoLists, tests_in
 from facesim.psychophysics.material import Trial
 from facesim.seeds import stream
 from facesim.tasks.foils import neighbours, ring
 
 Pair = tuple[int, int, int, int]  # the first face and its view, then the second and its view
-SIDE_BY_SIDE = {"stimulus_s": 10.0, "response_s": 10.0, "mask_s": 0.0}  # its own defaults
+_SIDE_BY_SIDE_S = 10.0  # to look and answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,15 @@ class MatchLists(YesNoLists):
         "You will see pairs of faces. Say whether the two pictures show the same person or "
         "different people, however they are lit."
     )
+
+    @classmethod
+    def defaults_for(cls, design: Design, task: Any) -> dict[str, Any]:
+        if design.layout != "side_by_side":
+            return cls.defaults
+        if design.study_s:
+            raise InputError("design.study_s has no effect side by side: set design.stimulus_s.")
+        limit = design.response_s or _SIDE_BY_SIDE_S
+        return cls.defaults | {"stimulus_s": limit, "response_s": limit, "mask_s": 0.0}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.psychophysics.design import Design
 from facesim.psychophysics.lists import PRACTICE, TEST, Part, YesNoLists
 from facesim.psychophysics.material import Trial, relative, write_list
 from facesim.seeds import stream
@@ -19,12 +21,16 @@ class SameDifferentLists(YesNoLists):
         "study_s": 15.0,
         "stimulus_s": 0.15,
         "mask_s": 0.5,
-        "ratio": (1, 5),
     }
     instructions = (
         "In each block you will study one person's face. Then faces will flash up one at a time. "
         "Say whether each is that same person or a different one, however it is lit."
     )
+
+    @classmethod
+    def defaults_for(cls, design: Design, task: Any) -> dict[str, Any]:
+        # No distractor is shown twice in one view.
+        return cls.defaults | {"ratio": (1, min(5, task.distractors))}
 
     def parts(self, participant: int) -> list[Part]:
         order = stream(self.seed, "targets").permutation(self.targets)
