@@ -15,6 +15,7 @@ from facesim.cube.facts import config_of, swept, view_coordinates
 from facesim.cube.record import entry_of
 from facesim.cube.store import load
 from facesim.errors import InputError, suggest
+from facesim.psychophysics.exports import loosely
 from facesim.tasks.base import Task
 from facesim.tasks.match import pair_trials
 from facesim.tasks.same_different import TARGET
@@ -126,10 +127,10 @@ def _selected(cube: xr.Dataset, select: Mapping[str, object]) -> xr.Dataset:
         if dim not in dims or dim not in cube.dims:
             known = f"The swept keys are {', '.join(dims)}." if dims else "It is not a sweep."
             raise InputError(f"The run does not sweep {key}. {known}")
-        values = cube[dim].values
-        matches = [i for i, known in enumerate(values) if _same(known, value)]
+        values = [str(known) for known in cube[dim].values]
+        matches = [i for i, known in enumerate(values) if loosely(known) == loosely(str(value))]
         if not matches:
-            hint = suggest(str(value), map(str, values))
+            hint = suggest(str(value), values)
             raise InputError(f"The sweep has no {key}={value}. {hint}")
         cube = cube.isel({dim: matches[0]})
     cube = cube.squeeze([dim for dim in swept(cube) if cube.sizes[dim] == 1])
@@ -138,10 +139,3 @@ def _selected(cube: xr.Dataset, select: Mapping[str, object]) -> xr.Dataset:
         example = " ".join(f"--select {dim}={cube[dim].values[0]}" for dim in left)
         raise InputError(f"This is a sweep ({options}). Say which run people did, as in {example}.")
     return cube
-
-
-def _same(label: object, wanted: object) -> bool:
-    try:
-        return float(str(label)) == float(str(wanted))
-    except ValueError:
-        return str(label).lower() == str(wanted).lower()
