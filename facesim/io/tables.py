@@ -106,8 +106,17 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
             shutil.copyfileobj(body, file)
 
 
-def as_read(name: str) -> str:
-    """One spelling for names that differ only in case, spacing or what cannot be seen."""
+def refuse_two_spellings(kind: str, names: Iterable[str], places: Iterable[str]) -> None:
+    """Names that differ only in case, spacing or what cannot be seen would count as two."""
+    seen: dict[str, str] = {}
+    for name, place in zip(names, places, strict=True):
+        if (first := seen.setdefault(_as_read(name), name)) != name:
+            raise InputError(f"{place}: the {kind} {name!a} is {first!a} elsewhere. "
+                             f"Spell one {kind} one way, and two differently.")  # fmt: skip
+
+
+@cache
+def _as_read(name: str) -> str:
     words = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     return "".join(filter(str.isprintable, words))
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from facesim.errors import InputError
-from facesim.io.tables import Row
+from facesim.io.tables import Row, refuse_two_spellings
 from facesim.psychophysics.exports import ANSWERS, SILENT, Layout, TableSource, loosely
-from facesim.psychophysics.responses import refuse_two_spellings, yes_or_no
+from facesim.psychophysics.responses import yes_or_no
 
 PAIR = ["file_1", "file_2"]
 _SAME = {word: float(answer == "yes") for word, answer in ANSWERS.items()}
@@ -48,7 +48,7 @@ class PairTable:
                              "other truth.")  # fmt: skip
         trials = rows.reindex(columns=["place", "participant", "item", "says_same"])
         trials = trials.dropna(subset="participant")
-        refuse_two_spellings(trials)
+        refuse_two_spellings("participant", trials["participant"], trials["place"])
         return cls(rows.groupby("item")[[*PAIR, "same"]].first(), trials, files)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from facesim.errors import InputError
-from facesim.io.tables import Row, as_read
+from facesim.io.tables import Row, refuse_two_spellings
 from facesim.psychophysics.design import NAMING_KEYS, YES_NO_KEYS
 from facesim.psychophysics.exports import (
     ANSWERS,
@@ -64,7 +64,7 @@ class Reader:
         if not tables:
             raise InputError("There is no trial table to compare.")
         trials = pd.concat(tables, ignore_index=True)
-        refuse_two_spellings(trials)
+        refuse_two_spellings("participant", trials["participant"], trials["place"])
         _refuse_second_sessions(trials)
         return trials
 
@@ -138,16 +138,6 @@ def _once_each(sheets: Iterable[Sheet]) -> list[Sheet]:
             seen.add(trial)
         kept += [replace(sheet, rows=rows)] if rows else []
     return kept
-
-
-def refuse_two_spellings(trials: pd.DataFrame) -> None:
-    """P01 and p01 would otherwise count as two people."""
-    names = trials.drop_duplicates("participant")
-    again = names[names["participant"].map(as_read).duplicated()]
-    if len(again):
-        place, name = again.iloc[0][["place", "participant"]]
-        raise InputError(f"{place}: the participant {name!a} is spelt another way elsewhere. Give "
-                         "one person one name.")  # fmt: skip
 
 
 def _refuse_second_sessions(trials: pd.DataFrame) -> None:

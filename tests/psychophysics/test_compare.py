@@ -181,7 +181,11 @@ def test_a_table_as_spreadsheets_save_it(cube, trials, tmp_path):
         ("azimuth", 20, "row 7: the run has no light with azimuth 20"),
         ("elevation", None, "row 7: elevation is empty"),
         ("participant", "", "row 7: participant is empty"),
-        ("participant", "Simulated_001", "row 7: the participant .* is spelt another way"),
+        (
+            "participant",
+            "Simulated_001",
+            "row 7: the participant .* is elsewhere. Spell one participant",
+        ),
         ("yaw", 30, "row 7: the run has no pose with yaw 30"),
         ("phase", "warm-up", "row 7: phase is 'warm-up'"),
         ("trained", 0, "row 7: people were not trained"),

@@ -34,7 +34,6 @@ from facesim.faces.photos.table import (
     Shot,
     labelled,
     natural,
-    refuse_two_spellings,
     rows_of_table,
     shots_of,
     table_in,
@@ -43,6 +42,7 @@ from facesim.io.digest import digest, file_digest
 from facesim.io.files import existing
 from facesim.io.pictures import read_picture
 from facesim.io.srgb import Encoding
+from facesim.io.tables import refuse_two_spellings
 from facesim.lights.base import MAX_LIGHTS, Lights, lights_at
 from facesim.lights.listed import trained_on_single_lamps
 from facesim.views.camera import CameraSettings
@@ -252,8 +252,14 @@ def _in_stored_order(shots: Sequence[Shot], field: str, order: Sequence[str]) ->
 def _faces(shots: Sequence[Shot], stored: Description | None) -> list[str]:
     if stored:
         return [shot.face for shot in _in_stored_order(shots, "face", stored.faces)]
-    refuse_two_spellings(shots)
-    return sorted({shot.face for shot in shots}, key=lambda face: (natural(face), face))
+    return _names(shots, "face")
+
+
+def _names(shots: Sequence[Shot], field: str) -> list[str]:
+    """The faces or expressions that these shots show, in natural order."""
+    names = [getattr(shot, field) for shot in shots]
+    refuse_two_spellings(field, names, (shot.place for shot in shots))
+    return sorted(set(names), key=lambda name: (natural(name), name))
 
 
 def _poses(shots: Sequence[Shot], stored: Description | None) -> Poses:
@@ -268,9 +274,7 @@ def _poses(shots: Sequence[Shot], stored: Description | None) -> Poses:
 
 def _expressions(shots: Sequence[Shot], stored: Description | None) -> Expressions:
     if not stored:
-        refuse_two_spellings(shots, "expression")
-        found = {shot.expression for shot in shots}
-        return Expressions(tuple(sorted(found, key=lambda e: (e != NEUTRAL, natural(e), e))))
+        return Expressions(tuple(sorted(_names(shots, "expression"), key=lambda e: e != NEUTRAL)))
     labels = [shot.expression for shot in _in_stored_order(shots, "expression", stored.expressions)]
     known = _attributes(stored.expression_attributes, stored.expressions, labels)
     return Expressions(tuple(labels), known)

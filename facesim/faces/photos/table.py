@@ -13,7 +13,7 @@ from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.photos.database_format import MANIFEST
 from facesim.io.pictures import picture_size, read_picture
-from facesim.io.tables import Row, as_read, read_table
+from facesim.io.tables import Row, read_table
 from facesim.lights import geometry
 from facesim.views.poses import poses_at
 
@@ -101,16 +101,6 @@ def labelled(shots: list[Shot]) -> list[Shot]:
 def natural(name: str) -> list[str | int]:
     """A sorting key that puts s2 before s10."""
     return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
-def refuse_two_spellings(shots: Sequence[Shot], field: str = "face") -> None:
-    """Ann and ann would otherwise be two people, and Happy and happy two expressions."""
-    seen: dict[str, str] = {}
-    for shot in shots:
-        name = getattr(shot, field)
-        if (first := seen.setdefault(as_read(name), name)) != name:
-            raise InputError(f"{shot.place}: the {field} {name!a} is {first!a} elsewhere. "
-                             f"Spell one {field} one way, and two differently.")  # fmt: skip
 
 
 def table_in(folder: Path) -> Path | None:
