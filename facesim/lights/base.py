@@ -73,8 +73,17 @@ def lights_at(angles: Array, labels: Sequence[str] | None = None) -> Lights:
         raise InputError(f"The light {commonest} is listed twice.")
     eccentricity = geometry.great_circle(angles, np.zeros((1, 2)))[:, 0]
     subset = np.digitize(eccentricity, _SUBSET_EDGES, right=True) + 1
-    frontal = eccentricity <= np.sort(eccentricity)[min(6, (len(angles) + 1) // 2) - 1]
-    return Lights(labels, angles, subset, frontal)
+    return Lights(labels, angles, subset, most_frontal(eccentricity, usual_training(len(angles))))
+
+
+def usual_training(lights: int) -> int:
+    """How many of so many lights are trained unless a split says: six, or half of a small set."""
+    return min(6, (lights + 1) // 2)
+
+
+def most_frontal(eccentricity: Array, count: int) -> Array:
+    """(L,) bool: so many of the lights nearest the camera, and their ties. NaN is farthest."""
+    return np.asarray(eccentricity <= np.sort(eccentricity)[count - 1])
 
 
 class LightSet(Protocol):

@@ -18,7 +18,7 @@ from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.io.digest import file_digest
 from facesim.lights import geometry
-from facesim.lights.base import MAX_LIGHTS, Lights, lights_at
+from facesim.lights.base import MAX_LIGHTS, Lights, lights_at, usual_training
 from facesim.lights.maps import map_files, read_map
 from facesim.lights.skies import SkyName, generated
 from facesim.lights.sky import Sky
@@ -102,7 +102,7 @@ class Environment:
         angles[directedness < _EVEN] = np.nan
         lights = lights_at(angles, [f"{name}_turn{geometry.signed(by)}" for name, by in conditions])
         # Ties are not trained: an overcast sky is as frontal in one turn as in all the others.
-        frontal = np.argsort(lights.eccentricity, kind="stable")[: min(6, (len(lights) + 1) // 2)]
+        frontal = np.argsort(lights.eccentricity, kind="stable")[: usual_training(len(lights))]
         return replace(
             lights,
             subset=np.zeros(len(lights), int),

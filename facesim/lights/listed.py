@@ -14,7 +14,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.lights import geometry
-from facesim.lights.base import MAX_LIGHTS, Lights, Stage, lights_at
+from facesim.lights.base import MAX_LIGHTS, Lights, Stage, lights_at, most_frontal, usual_training
 from facesim.renderers.scene import LUMINANCE, Lighting
 
 _Level = Annotated[float, Meta(ge=0, le=1e3)]
@@ -74,7 +74,6 @@ def trained_on_single_lamps(lights: Lights, several: Array) -> Lights:
     """
     if several.all() or not several.any():
         return lights
-    eccentricity = np.where(several, np.inf, lights.eccentricity)
-    count = min(6, (len(lights) + 1) // 2, int((~several).sum()))
-    frontal = eccentricity <= np.sort(eccentricity)[count - 1]
+    count = min(usual_training(len(lights)), int((~several).sum()))
+    frontal = most_frontal(np.where(several, np.inf, lights.eccentricity), count)
     return replace(lights, own_training=frontal, subset=np.where(several, 0, lights.subset))

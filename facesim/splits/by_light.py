@@ -10,7 +10,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.errors import InputError, suggest
 from facesim.images.base import ImageSet
-from facesim.lights.base import MAX_LIGHTS
+from facesim.lights.base import MAX_LIGHTS, usual_training
 from facesim.lights.geometry import Direction
 from facesim.seeds import stream
 from facesim.splits.base import Selection
@@ -107,7 +107,7 @@ class Random(ByLight):
 
     def lights(self, images: ImageSet) -> Array:
         shared = _shared_lights(images)
-        count = self.count or min(6, (int(shared.sum()) + 1) // 2)
+        count = self.count or usual_training(int(shared.sum()))
         seed = images.seed if self.seed is None else self.seed
         return _draw(images, shared, count, seed, "split.count")
 

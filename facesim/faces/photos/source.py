@@ -43,7 +43,7 @@ from facesim.io.files import existing
 from facesim.io.pictures import read_picture
 from facesim.io.srgb import Encoding
 from facesim.io.tables import refuse_two_spellings
-from facesim.lights.base import MAX_LIGHTS, Lights, lights_at
+from facesim.lights.base import MAX_LIGHTS, Lights, lights_at, most_frontal, usual_training
 from facesim.lights.listed import trained_on_single_lamps
 from facesim.views.camera import CameraSettings
 from facesim.views.expressions import NEUTRAL, Expressions
@@ -310,15 +310,10 @@ def _lights(shots: Sequence[Shot], stored: Description | None) -> Lights:
 
 def _own_training(lights: Lights, present: Array) -> Array:
     """The six most frontal lights and their ties; with no angles, the first that all faces have."""
-    known = ~np.isnan(lights.angles[:, 0])
-    trained = np.zeros(len(lights), bool)
-    if known.any():
-        labels = [label for label, has in zip(lights.labels, known, strict=True) if has]
-        trained[known] = lights_at(lights.angles[known], labels).own_training
-    else:
-        shared = np.flatnonzero(present.reshape(len(present), -1, len(lights)).any(1).all(0))
-        trained[shared[: min(6, (len(shared) + 1) // 2)]] = True
-    return trained
+    if known := np.count_nonzero(~np.isnan(lights.eccentricity)):
+        return most_frontal(lights.eccentricity, usual_training(int(known)))
+    shared = np.flatnonzero(present.reshape(len(present), -1, len(lights)).any(1).all(0))
+    return np.isin(np.arange(len(lights)), shared[: usual_training(len(shared))])
 
 
 def _cells(
