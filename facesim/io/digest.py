@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from facesim.io.files import is_result
+from facesim.io.files import is_hidden, is_result
 
 _LIBRARIES = ("facesim", "numpy", "numba", "mitsuba", "scikit-robot-pyrender")
 
@@ -74,7 +74,7 @@ def files_in(top: Path) -> list[Path]:
             continue
         seen.add(folder.resolve())
         folders[:] = sorted(own for own in folders if not own.startswith((".", "__")))
-        files += [folder / own for own in names if not own.startswith((".", "~$"))]
+        files += [folder / own for own in names if not is_hidden(own)]
     return sorted(file for file in files if file.is_file() and not is_result(file))
 
 

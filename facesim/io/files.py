@@ -105,6 +105,15 @@ def require_empty(folder: Path) -> None:
         raise InputError(f"{folder} is not an empty folder: choose another.")
 
 
+def is_hidden(name: str) -> bool:
+    """As are the companions that macOS and Excel leave beside files."""
+    return name.startswith((".", "~$"))
+
+
+def visible_in(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not is_hidden(entry.name))
+
+
 def is_result(path: Path) -> bool:
     """Whether a run wrote this file or folder. Users' own files may lie beside it."""
     return bool(_RESULTS.fullmatch(path.name)) and (path.parent / "plan.json").exists()

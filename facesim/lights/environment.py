@@ -17,6 +17,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.io.digest import file_digest
+from facesim.io.files import existing
 from facesim.lights import geometry
 from facesim.lights.base import MAX_LIGHTS, Lights, lights_at, usual_training
 from facesim.lights.maps import map_files, read_map
@@ -124,7 +125,7 @@ class Environment:
         return turns
 
     def _skies(self, turns: int) -> tuple[list[str], list[Sky]]:
-        files = map_files(Path(self.path).expanduser()) if self.path else []
+        files = map_files(existing(self.path, "lights.path")) if self.path else []
         made = self.skies if self.skies or files else _USUAL
         names = [*(file.stem for file in files), *made]
         if (count := len(names) * turns) > MAX_LIGHTS:

@@ -40,8 +40,6 @@ def row_edges(height: int) -> Array:
 
 def map_files(path: Path) -> list[Path]:
     """The file itself, or a folder's maps. Other files there, such as previews, are passed over."""
-    if not path.exists():
-        raise InputError(f"lights.path: {path} does not exist.")
     if not path.is_dir():
         return [path]
     if files := [file for file in files_in(path) if file.suffix.lower() in _SUFFIXES]:

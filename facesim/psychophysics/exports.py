@@ -12,6 +12,7 @@ from zipfile import BadZipFile, ZipFile
 import pandas as pd
 
 from facesim.errors import InputError, suggest
+from facesim.io.files import visible_in
 from facesim.io.tables import Row, column_name, read_table, unguarded
 
 TableSource: TypeAlias = pd.DataFrame | str | PathLike[str]
@@ -126,8 +127,7 @@ def files_of(path: Path) -> list[Path]:
     """The file, or a folder's results: Windows' shells do not expand data/*.csv."""
     if not path.is_dir():
         return [path]
-    visible = sorted(file for file in path.iterdir() if not file.name.startswith((".", "~$")))
-    files = [file for file in visible if file.suffix.lower() in _SUFFIXES]
+    files = [file for file in visible_in(path) if file.suffix.lower() in _SUFFIXES]
     files = [file for file in files if file.suffix != ".txt" or _is_json(file)]
     if jatos := sorted(path.glob(f"*/**/{_JATOS}")):
         files = [file for file in files if file.name != "metadata.json"] + jatos

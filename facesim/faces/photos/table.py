@@ -12,6 +12,7 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.photos.database_format import MANIFEST
+from facesim.io.files import visible_in
 from facesim.io.pictures import picture_size, read_picture
 from facesim.io.tables import Row, read_table
 from facesim.lights import geometry
@@ -106,18 +107,11 @@ def natural(name: str) -> list[str | int]:
 def table_in(folder: Path) -> Path | None:
     if (folder / MANIFEST).exists():
         return folder / MANIFEST
-    tables = [
-        f for f in _visible(folder.iterdir()) if f.suffix.lower() in (".csv", ".tsv", ".xlsx")
-    ]
+    tables = [f for f in visible_in(folder) if f.suffix.lower() in (".csv", ".tsv", ".xlsx")]
     if len(tables) > 1:
         names = ", ".join(table.name for table in tables)
         raise InputError(f"{folder} has several tables ({names}): name one in faces.table.")
     return tables[0] if tables else None
-
-
-def _visible(files: Iterable[Path]) -> list[Path]:
-    """Without the companions that macOS and Excel leave beside files."""
-    return sorted(file for file in files if not file.name.startswith((".", "~$")))
 
 
 def _refuse_misspelt(columns: Iterable[str], table: Path) -> None:
