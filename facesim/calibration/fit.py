@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -31,8 +31,7 @@ _PRIOR = 0.01  # the pull of a first guess, per step: it decides only what the i
 _REACHES = (3, 6, 12, 12)  # the most steps that a key moves in each round
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     guess: float
     step: float  # a change that the statistics show clearly
     least: float
@@ -201,7 +200,7 @@ class Calibration:
     def _fitted(self, capture: Capture, stage: Stage, keys: Collection[str]) -> Capture:
         if not keys:
             return capture
-        guess, step, least, most = np.array([list(vars(RANGES[key]).values()) for key in keys]).T
+        guess, step, least, most = np.transpose([RANGES[key] for key in keys])
         target = self.of_photographs(stage)
 
         def at(steps: Array) -> Capture:

@@ -9,10 +9,11 @@ import yaml
 
 from facesim.commands.arguments import composer_of
 from facesim.config.general import General
+from facesim.config.overrides import check_option
 from facesim.config.reference import Key, defaults, groups, keys_of, keys_of_option, summary
 from facesim.config.takes import Takes, is_taken, refuse_unused
 from facesim.config.user_code import import_from
-from facesim.errors import InputError, suggest
+from facesim.errors import InputError
 
 
 def config_help(overrides: Sequence[str], config_dir: str | None, takes: Takes) -> str:
@@ -21,10 +22,10 @@ def config_help(overrides: Sequence[str], config_dir: str | None, takes: Takes) 
     known, sections = groups(config_dir), []
     import_from(config_dir)
     for group, _, names in (override.partition("=") for override in overrides):
-        for name in names.strip("[]").split(",") if group in known else ():
-            if name not in known[group]:
-                raise InputError(f"{group}={name} is not an option. {suggest(name, known[group])}")
-            sections.append(_option(group, known[group][name], takes))
+        if group in known:
+            for name in names.strip("[]").split(","):
+                check_option(group, name, known[group])
+                sections.append(_option(group, known[group][name], takes))
     if sections:
         return "\n\n".join(sections)
     if "schemas" in takes:
@@ -44,18 +45,15 @@ def show_config(arguments: Namespace) -> None:
     if arguments.info:
         composer.print_info(arguments.info, arguments.overrides)
         return
-    documents = []
+    documents, package = [], arguments.package.split(".") if arguments.package else []
     for composed in expanded(arguments.overrides, composer, sweep=True)[1]:
-        own = {
-            k: composed.config.pop(k)
-            for k in [*composed.config]
-            if f"{k}." in arguments.schemas["schemas"]
-        }
+        of_command = [key for key in composed.config if f"{key}." in arguments.schemas["schemas"]]
+        own = {key: composed.config.pop(key) for key in of_command}
         job = msgspec.to_builtins(settings_of(composed.config, composer.config_dir).config | own)
         launcher = {"name": composed.launcher, **composed.launcher_keys}
         hydra = {"hydra": {"launcher": launcher, "sweeper": {"params": composed.params}}}
         shown = {"job": job, "hydra": hydra, "all": hydra | job}[arguments.cfg]
-        for key in arguments.package.split(".") if arguments.package else ():
+        for key in package:
             if not isinstance(shown, dict) or key not in shown:
                 raise InputError(f"--package {arguments.package} is not in the config.")
             shown = shown[key]

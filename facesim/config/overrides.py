@@ -50,20 +50,20 @@ def for_hydra(override: str, groups: Groups) -> str:
         return override
     key, value = _key_and_value(override)
     if key == "hydra/launcher":
-        _check_option(key, value, LAUNCHERS)
+        check_option(key, value, LAUNCHERS)
         return f"{key}={value}"
     if key == "models" and override.startswith("+models"):
         key = "+models"
         value = f"[{value.strip('[] ')}]"
     if key.lstrip("+") == "models" and value.startswith("["):
         for option in filter(None, value.strip("[]").replace(" ", "").split(",")):
-            _check_option("models", option, groups["models"])
+            check_option("models", option, groups["models"])
         return f"{key}={value}"
     if not _is_path(key) and sweep_of(override, groups) is not None:
         hint = f"write models=[{value}]" if key == "models" else "facesim run -m sweeps them"
         raise InputError(f"{override} gives several values: {hint}.")
     if key in groups:
-        _check_option(key, option := value.strip("[] "), groups[key])
+        check_option(key, option := value.strip("[] "), groups[key])
         return f"{key}={option}"
     if _is_path(key) and value != "null":
         path = _unquoted(value)
@@ -126,7 +126,7 @@ def _unquoted(value: str) -> str:
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] in "'\"" else value
 
 
-def _check_option(key: str, option: str, known: Collection[str]) -> None:
+def check_option(key: str, option: str, known: Collection[str]) -> None:
     if option not in known:
         raise InputError(f"{key}={option} is not an option. {suggest(option, known)}")
 

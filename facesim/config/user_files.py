@@ -29,8 +29,9 @@ class UserFiles(ConfigSource):
             for inner in value if isinstance(value, dict) else [""]:
                 check_hydra_key(f"hydra.{key}.{inner}".rstrip("."))
         for entry in keys.get("defaults") or ():
-            for group in entry if isinstance(entry, dict) else ():
-                check_hydra_key(group.split()[-1].lstrip("/"))
+            if isinstance(entry, dict):
+                for group in entry:
+                    check_hydra_key(group.split()[-1].lstrip("/"))
         # Hydra reads this comment on the first line only, and an experiment is useless without it.
         stated = re.search(r"(?m)^#\s*@package\s+(\S+)", text)
         usual = "_global_" if config_path.startswith("experiment/") else None

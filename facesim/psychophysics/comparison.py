@@ -90,7 +90,9 @@ class Comparison:
     def _meaningful(self) -> pd.DataFrame:
         """The correlations, with the reason in place of any that would mean nothing."""
         table = self.correlations.copy()
-        for part in ("with_trained", "without_trained") if len(table) else ():
+        if table.empty:
+            return table
+        for part in ("with_trained", "without_trained"):
             doubt, text = table.pop(f"doubt_{part}"), table[f"r_{part}"].map("{:.2f}".format)
             table[f"r_{part}"] = text.replace("nan", "-").where(doubt == "", "(" + doubt + ")")
         return table

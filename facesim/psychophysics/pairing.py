@@ -59,7 +59,9 @@ class Pairing:
         table, notes = self.agreement, []
         text = pd.DataFrame({"model": table["model"], "auc": table["auc"].map(_number)})
         kinds = {"": "all pairs", "_same": "same pairs", "_different": "different pairs"}
-        for suffix, kind in kinds.items() if self.items["p_same"].notna().any() else ():
+        if self.items["p_same"].isna().all():  # nobody answered
+            kinds = {}
+        for suffix, kind in kinds.items():
             r, low, high = (table[f"r{suffix}{end}"].map(_number) for end in ("", "_low", "_high"))
             doubt, ceiling = table.iloc[0][[f"doubt{suffix}", f"ceiling{suffix}"]]
             if not doubt:

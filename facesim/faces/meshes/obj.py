@@ -5,7 +5,7 @@ or has options. tests/faces/test_mesh_libraries.py has such files.
 """
 
 import re
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from os import fsdecode
@@ -99,11 +99,8 @@ def obj_parts(file: Path, painted: bool) -> list[Part]:
     obj = _geometry(file)
     materials: dict[str, _Material] = {}
     for library in obj.libraries:
-        try:
+        with _needed_if(painted):
             materials |= _library(file, library)
-        except ValueError:
-            if painted:
-                raise
     colors = None
     if not np.isnan(obj.colors).all():
         stored = np.nan_to_num(obj.colors, nan=float(np.nanmean(obj.colors)))
@@ -126,7 +123,7 @@ def obj_parts(file: Path, painted: bool) -> list[Part]:
         uv = obj.uv[texels] if texels.min() >= 0 and texels.max() < len(obj.uv) else None
         roughness: Array | float | None = material.roughness
         if uv is not None and (cover := material.maps.get("map_d")):
-            with suppress(*(() if painted else (ValueError,))):
+            with _needed_if(painted):
                 shown = opaque(np.full(uv.shape[:2], opacity), 0.5, cover.plane(), cover.placed(uv))
                 triangles, uv = triangles[shown], uv[shown]
         if painted and uv is not None and (rough := material.maps.get("map_pr")):
@@ -143,6 +140,11 @@ def obj_parts(file: Path, painted: bool) -> list[Part]:
             color = plain(material.color if colors is None else 1.0)
             parts.append(Part(obj.vertices, triangles, color, None, colors, roughness))
     return parts
+
+
+def _needed_if(painted: bool) -> AbstractContextManager[None]:
+    """A head that is to be grey does without a library or a picture that cannot be read."""
+    return nullcontext() if painted else suppress(ValueError)
 
 
 def _geometry(file: Path) -> Wavefront:
