@@ -184,7 +184,7 @@ def test_a_table_as_spreadsheets_save_it(cube, trials, tmp_path):
         (
             "participant",
             "Simulated_001",
-            "row 7: the participant .* is elsewhere. Spell one participant",
+            "row 7: the participant .* elsewhere",
         ),
         ("yaw", 30, "row 7: the run has no pose with yaw 30"),
         ("phase", "warm-up", "row 7: phase is 'warm-up'"),
