@@ -13,7 +13,7 @@ from facesim.calibration import statistics
 from facesim.calibration.statistics import FRONTAL, Sample
 from facesim.capture.settings import Capture
 from facesim.compute import threads
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.imaging import resized
 from facesim.errors import InputError
 from facesim.faces.base import Heads
@@ -81,7 +81,9 @@ def _frontal_third(count: int) -> Array:
 
 
 def _frontal_and_middling(count: int) -> Array:
-    return np.append(np.arange(FRONTAL), _spread(np.arange(FRONTAL, max(2 * count // 3, 8)), 12))
+    return np.append(
+        np.arange(FRONTAL), evenly_spaced(np.arange(FRONTAL, max(2 * count // 3, 8)), 12)
+    )
 
 
 def _frontal_and_oblique(count: int) -> Array:
@@ -161,10 +163,10 @@ class Calibration:
             raise InputError(f"Calibration needs {FEWEST_LIGHTS} lights in one pose, and these "
                              f"photographs have {len(ordered)}.")  # fmt: skip
         self.views = np.append(
-            ordered[:FRONTAL], _spread(ordered[FRONTAL:], _MOST_LIGHTS - FRONTAL)
+            ordered[:FRONTAL], evenly_spaced(ordered[FRONTAL:], _MOST_LIGHTS - FRONTAL)
         )
         lit = photographs.present[:, self.views[:FRONTAL]].any(1)
-        self.people = _spread(np.flatnonzero(lit), _MOST_PEOPLE)
+        self.people = evenly_spaced(np.flatnonzero(lit), _MOST_PEOPLE)
         self._pixels = grey_images(photographs, self.people, self.views)
         if not (self._photographed(STAGES[-1]).levels > 0).all():
             raise InputError("A face is black under the most frontal lights: check faces.path.")
@@ -260,11 +262,6 @@ def _measured(stage: Stage, sample: Sample) -> Array:
     with warnings.catch_warnings():  # what a small set cannot show is NaN, and is left out
         warnings.filterwarnings("ignore", "All-NaN slice")
         return stage.statistic(sample)
-
-
-def _spread(items: Array, most: int) -> Array:
-    places = np.linspace(0, len(items) - 1, min(most, len(items)))
-    return np.asarray(items[places.round().astype(int)])
 
 
 def _descended(misfit: Callable[[Array], Array], start: Array, least: Array, most: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 
 from facesim.calibration.fit import Calibration, grey_images
 from facesim.capture.settings import Capture
+from facesim.compute.arrays import evenly_spaced
 from facesim.io.files import atomic
 from facesim.io.srgb import srgb_from_linear
 
@@ -16,8 +17,7 @@ def write_sheet(file: Path, calibration: Calibration, capture: Capture) -> None:
     """Rows of people, of heads under the capture, and of one ideal head; a column for a light."""
     from matplotlib.figure import Figure
 
-    views = calibration.views
-    views = views[np.unique(np.linspace(0, len(views) - 1, _LIGHTS).round().astype(int))]
+    views = evenly_spaced(calibration.views, _LIGHTS)
     photographs, heads = calibration.photographs, np.arange(_FACES)
     blocks = {
         "photograph": grey_images(photographs, calibration.people[:_FACES], views),

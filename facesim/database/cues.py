@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from facesim.compute import threads
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.database.layout import Layout
 from facesim.images.base import ImageSet
 from facesim.images.rendered import Rendered
@@ -41,7 +41,7 @@ def cheap_cues(folder: Path, images: ImageSet, layout: Layout, encoding: Encodin
     shared = np.flatnonzero(images.present[: len(faces)].all(0))
     if len(faces) < 2 or len(shared) < 2:
         return None
-    views = shared[np.unique(np.linspace(0, len(shared) - 1, _VIEWS).round().astype(int))]
+    views = evenly_spaced(shared, _VIEWS)
 
     def measure(face: int) -> tuple[Array, Array]:
         means, outlines = [], []

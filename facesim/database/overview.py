@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader
 from PIL import Image, ImageDraw, ImageFont
 
 from facesim.compute import threads
+from facesim.compute.arrays import evenly_spaced
 from facesim.database.image_files import write_image
 from facesim.database.layout import Layout
 from facesim.faces.photos.database_format import Pixels
@@ -24,7 +25,7 @@ def write_sheet(folder: Path, images: ImageSet, layout: Layout) -> None:
     """The first faces under views from across the set, as their files hold them."""
     faces = range(min(len(images.faces), _FACES))
     shot = np.flatnonzero(images.present[: len(faces)].any(0))
-    views = shot[np.unique(np.linspace(0, len(shot) - 1, _VIEWS).round().astype(int))]
+    views = evenly_spaced(shot, _VIEWS)
     pitch = _TILE + _GAP
     sheet = Image.new("RGB", (_LEFT + pitch * len(views), _TOP + pitch * len(faces)), "#444")
     pen, font = ImageDraw.Draw(sheet), _font()

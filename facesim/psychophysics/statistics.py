@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, known_mean
 from facesim.seeds import stream
 
 _HALVINGS = 200  # random splits behind a noise ceiling
@@ -91,7 +91,7 @@ def noise_ceiling(scores: Array) -> float:
     if min(scores.shape) < 2:
         return np.nan
     orders = stream(0, "noise ceiling").random((_HALVINGS, len(scores))).argsort()
-    first, second = map(_mean, np.array_split(scores[orders], 2, axis=1))
+    first, second = (known_mean(half, 1) for half in np.array_split(scores[orders], 2, axis=1))
     halves = pd.Series(pearsons(first, second))
     r = np.clip(halves.mean(), 0, 1)
     return float(np.sqrt(2 * r / (1 + r)))
@@ -116,9 +116,3 @@ def agreement(both_right: Any, first_right: Any, second_right: Any) -> tuple[Any
     """
     chance = first_right * second_right
     return 2 * (both_right - chance), first_right + second_right - 2 * chance
-
-
-def _mean(scores: Array) -> Array:
-    """Over the participants of (halvings, participants, levels)."""
-    counts = (~np.isnan(scores)).sum(1)
-    return np.asarray(np.nansum(scores, 1) / np.where(counts, counts, np.nan))

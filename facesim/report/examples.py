@@ -9,7 +9,7 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.compute import threads
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.images.base import ImageSet
 from facesim.io.srgb import srgb_from_linear
 from facesim.lights import geometry
@@ -79,12 +79,8 @@ def _columns(images: ImageSet, trained: Array) -> list[int]:
     taught, others = np.flatnonzero(trained & there), np.flatnonzero(~trained & there)
     if len(taught) and len(others):
         others = others[np.argsort(_apart(images, others, taught).min(1), kind="stable")]
-    taught = _spread(taught, max(3, _COLUMNS - len(others)))
-    return [*taught.tolist(), *_spread(others, _COLUMNS - len(taught)).tolist()]
-
-
-def _spread(views: Array, count: int) -> Array:
-    return views.take(np.linspace(0, len(views) - 1, min(count, len(views))).round().astype(int))
+    taught = evenly_spaced(taught, max(3, _COLUMNS - len(others)))
+    return [*taught.tolist(), *evenly_spaced(others, _COLUMNS - len(taught)).tolist()]
 
 
 def _apart(images: ImageSet, first: Array, second: Array) -> Array:

@@ -6,7 +6,7 @@ probe shows the reference's own face and then its foils. It gives the share of r
 
 import numpy as np
 
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, known_mean
 from facesim.tasks.identify import TOLERANCE
 
 
@@ -20,7 +20,7 @@ def credit(right: Array, *wrong: Array) -> Array:
 
 def two_alternative(similarity: Array) -> Array:
     """Which of two probes, in one view, shows the reference's face? Chance is ½."""
-    return _mean(credit(similarity[..., :1], similarity[..., 1:]), -1)
+    return known_mean(credit(similarity[..., :1], similarity[..., 1:]), -1)
 
 
 def match_to_sample(similarity: Array) -> Array:
@@ -44,10 +44,5 @@ def odd_one_out(similarity: Array, back: Array, references: Array) -> Array:
         home = back[view][:, None]  # (third, 1, M, foils)
         right = credit(own, onward, np.broadcast_to(home, onward.shape))
         right[first] = right[:, first] = right[views, views] = np.nan  # three different views
-        found[references, first] = _mean(right, (0, -1))
+        found[references, first] = known_mean(right, (0, -1))
     return found
-
-
-def _mean(values: Array, axis: int | tuple[int, ...]) -> Array:
-    counts = (~np.isnan(values)).sum(axis)
-    return np.asarray(np.nansum(values, axis) / np.where(counts, counts, np.nan))

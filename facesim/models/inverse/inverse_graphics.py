@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import InputError
@@ -68,8 +68,7 @@ class InverseGraphics:
         frame = _frame(np.asarray(training.mask, bool).tobytes(), training.camera)
 
         def learn(own: Array) -> tuple[FittedHead, Likeness]:
-            kept = np.linspace(0, len(own) - 1, min(len(own), self.images)).round().astype(int)
-            fit, sights = frame.fitted(training.images[own[kept]])
+            fit, sights = frame.fitted(training.images[evenly_spaced(own, self.images)])
             return FittedHead.of(fit, sights, len(frame.mask)), Likeness.of(fit, sights)
 
         faces = training.by_face()
