@@ -8,7 +8,7 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.errors import InputError
+from facesim.errors import InputError, naming
 from facesim.faces.albedo.mouth import jaw_colours, with_mouth
 from facesim.faces.base import Location
 from facesim.faces.landmarks import POINTS_68
@@ -65,7 +65,7 @@ class Ict(Sampled):
     def _files(self) -> list[Path]:
         """The neutral head, the landmarks, then the identity modes."""
         path = existing(self.path, "faces.path")
-        found = sorted(path.rglob(_NEUTRAL)) if path.is_dir() else [path] * (path.name == _NEUTRAL)
+        found = [path] if path.name == _NEUTRAL else sorted(path.rglob(_NEUTRAL))
         if len(found) != 1:
             raise InputError(f"faces.path: {path} must hold one {_NEUTRAL}, but has {len(found)}.")
         folder = found[0].parent
@@ -160,10 +160,8 @@ def _offsets(file: Path, mean: Array) -> Array:
 
 def _read(file: Path) -> tuple[Array, dict[str, Array]]:
     """The vertices in mm, and the triangles of each material."""
-    try:
+    with naming(file):
         obj = read_wavefront(file)
-    except ValueError as error:
-        raise InputError(f"{file} cannot be read: {error}.") from None
     if not len(obj.vertices) or not np.isfinite(obj.vertices).all():
         raise InputError(f"{file} has no vertices, or some that are not finite.")
     return _MM * obj.vertices, {name: obj.corners[own, :, 0] for name, own in obj.materials.items()}

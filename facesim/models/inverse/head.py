@@ -10,7 +10,7 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.meshes.export import write_head
-from facesim.lights.geometry import unit_vectors
+from facesim.lights.geometry import angles_of, unit_vectors
 from facesim.models.inverse.fitting import Fit, Sight
 from facesim.models.inverse.likeness import mirrored, own_albedo
 from facesim.models.inverse.prior import SHAPE_MODES, prior
@@ -59,8 +59,7 @@ class FittedHead:
     @property
     def light(self) -> Array:
         """Azimuth and elevation in degrees, from the camera."""
-        x, y, z = self.lamp
-        return np.degrees([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
+        return angles_of(self.lamp)
 
     def mesh(self) -> Mesh:
         """The whole head in mm, facing +z, with grey vertex colours and landmarks."""
