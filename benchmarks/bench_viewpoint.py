@@ -13,27 +13,40 @@ from scipy.ndimage import map_coordinates
 from benchmarks.timing import seconds, table
 from facesim.jobs.job import Job
 from facesim.jobs.settings import settings_from
-from facesim.models.viewpoint import feature_matching, projection_search, sampling
+from facesim.models.viewpoint.feature_matching import FeatureMatching
+from facesim.models.viewpoint.projection_search import LEVELS, Cloud
+from facesim.models.viewpoint.sampling import Detail
 
 
-def by_svd(matrices):
-    left, _, right = np.linalg.svd(matrices)
-    return left @ right
+def by_svd(model, probe, block):
+    places, patches = probe.places[probe.found], probe.patches[probe.found]
+    alike = (patches @ block.patches).reshape(len(places), -1, 16).T
+    used = alike.any((1, 2))
+    alike, apart = alike[used], block.places.T[used, ..., None] - places.T[:, None]
+    logs = (alike - 1) / model.similarity
+    logs -= (apart[:, 0] ** 2 + model.alpha * apart[:, 1] ** 2) / model.distance**2
+    left, _, right = np.linalg.svd(np.exp(logs) * (logs > -20), full_matrices=False)
+    pairing = left @ right
+    peaks = (pairing == pairing.max(1, keepdims=True)) & (pairing == pairing.max(2, keepdims=True))
+    peaks &= alike > model.threshold
+    partners = np.full((len(block.places), 16), -1)
+    partners[:, used] = np.where(peaks.any(2), peaks.argmax(2), -1).T
+    return partners
 
 
-def look(pixels, zoom, cloud, points, projections):
+def look(pixels, zoom, cloud, projections):
     """(S, P) weights, and the columns and rows at which the points fall."""
-    places = projections[..., :3] @ cloud[:3, :points] + projections[..., 3:]
+    places = projections[..., :3] @ cloud[:3] + projections[..., 3:]
     sight = np.cross(projections[:, 0, :3], projections[:, 1, :3])
     sight /= np.linalg.norm(sight, axis=1, keepdims=True) + 1e-9
-    weights = np.maximum(sight @ cloud[3:6, :points] - 0.3, 0) * cloud[6, :points]
+    weights = np.maximum(sight @ cloud[3:6] - 0.3, 0) * cloud[6]
     centre = np.float32((len(pixels) - 1) / 2)
     return weights, centre + zoom * places[:, 0], centre - zoom * places[:, 1]
 
 
-def correlations(pixels, zoom, cloud, level, points, projections):
-    weights, *places = look(pixels, zoom, cloud, points, projections)
-    seen, stored = cv2.remap(pixels, *places, cv2.INTER_LINEAR), cloud[7 + level, :points]
+def correlations(pixels, zoom, cloud, projections):
+    weights, *places = look(pixels, zoom, cloud, projections)
+    seen, stored = cv2.remap(pixels, *places, cv2.INTER_LINEAR), cloud[7]
     weighted, n = weights * seen, weights.sum(1) + 1e-9
     a, b = weighted.sum(1), weights @ stored
     spreads = (np.vecdot(weighted, seen) - a * a / n) * (weights @ stored**2 - b * b / n)
@@ -41,18 +54,66 @@ def correlations(pixels, zoom, cloud, level, points, projections):
     return np.array([r, r * n**0.25])
 
 
-def moments(pixels, zoom, cloud, level, points, projections):
-    weights, columns, rows = look(pixels, zoom, cloud, points, projections)
+def moments(pixels, zoom, cloud, projections):
+    weights, columns, rows = look(pixels, zoom, cloud, projections)
     seen, right, left, up, down = (
         cv2.remap(pixels, columns + dx, rows + dy, cv2.INTER_LINEAR)
         for dx, dy in [(0, 0), (0.1, 0), (-0.1, 0), (0, -0.1), (0, 0.1)]
     )
-    terms = np.ones((len(projections), 11, points), np.float32)
-    terms[:, :3] = terms[:, 4:7] = cloud[:3, :points]
+    terms = np.ones((len(projections), 11, cloud.shape[1]), np.float32)
+    terms[:, :3] = terms[:, 4:7] = cloud[:3]
     terms[:, :4] *= (5 * zoom * (right - left))[:, None]
     terms[:, 4:8] *= (5 * zoom * (up - down))[:, None]
-    terms[:, 8], terms[:, 10] = seen, cloud[7 + level, :points]
+    terms[:, 8], terms[:, 10] = seen, cloud[7]
     return ((terms * weights[:, None]) @ terms.mT).astype(float)
+
+
+def nearest(freedom, linear):
+    if not freedom.rigid:
+        return np.einsum("...ij,ijk->...ik", linear, freedom.projectors)
+    left, sizes, right = np.linalg.svd(linear, full_matrices=False)
+    return left @ right * sizes.mean(-1)[..., None, None]
+
+
+def directions(freedom, linear):
+    if not freedom.rigid:
+        return nearest(freedom, np.eye(6).reshape(6, 2, 3))
+    changes = np.array([*np.cross(np.eye(3)[:, None], np.eye(3)), np.eye(3), *np.zeros((2, 3, 3))])
+    return (linear / np.linalg.norm(linear, axis=(1, 2), keepdims=True))[:, None] @ changes
+
+
+def refined(probes, level, cloud, freedom, projections):
+    """(n, C, 2, 4), C for each probe."""
+    for _ in range(4):
+        pairs = zip(probes.pixels[level], projections, strict=True)
+        sums = np.vstack([moments(x, probes.zooms[level], cloud, own) for x, own in pairs])
+        flat, changes = projections.reshape(-1, 2, 4), np.zeros((len(sums), 6, 2, 4))
+        changes[..., :3] = directions(freedom, flat[..., :3])
+        basis = np.zeros((len(sums), 10, 10))
+        basis[:, :6, :8] = changes.reshape(-1, 6, 8)
+        basis[:, range(6, 10), [3, 7, 8, 9]] = 1
+        normal = basis @ sums[:, :10, :10] @ basis.mT
+        normal += (1e-3 * (normal[:, 6, 6] + normal[:, 7, 7]) + 1e-9)[:, None, None] * np.eye(10)
+        fitted = (basis.mT @ np.linalg.solve(normal, basis @ sums[:, :10, 10:]))[..., 0]
+        step = fitted[:, :8] / np.maximum(fitted[:, 8:9], 0.3)
+        step /= np.maximum(np.linalg.norm(step, axis=1, keepdims=True) / LEVELS[level][0], 1)
+        moved = flat + step.reshape(-1, 2, 4)
+        moved[..., :3] = nearest(freedom, moved[..., :3])
+        projections = np.float32(moved).reshape(projections.shape)
+    return projections
+
+
+def align(cloud, probes):
+    def matched(level, table, projections):
+        pairs = zip(probes.pixels[level], projections, strict=True)
+        return np.stack([correlations(x, probes.zooms[level], table, own) for x, own in pairs], 1)
+
+    (coarse, few, fine), count = cloud.tables, len(probes.pixels[0])
+    chosen = cloud.starts[np.argsort(-matched(0, coarse, [cloud.starts] * count)[1], 1)[:, :4]]
+    chosen = refined(probes, 0, coarse, cloud.freedom, chosen)
+    best = chosen[range(count), matched(1, few, chosen)[1].argmax(1)]
+    best = refined(probes, 1, fine, cloud.freedom, best[:, None])
+    return matched(1, fine, best)[0, :, 0], best[:, 0]
 
 
 def at(detail, places):
@@ -60,12 +121,12 @@ def at(detail, places):
     return map_coordinates(detail.pixels, [cells[..., 1], cells[..., 0]], order=1)
 
 
-SEARCH = "NumPy, cv2.remap", projection_search, {"_correlations": correlations, "_moments": moments}
+SEARCH = "NumPy, cv2.remap", Cloud, {"align": align}
 PEERS = {
-    "feature_matching": ("numpy.linalg.svd", feature_matching, {"orthogonal_factor": by_svd}),
+    "feature_matching": ("numpy.linalg.svd", FeatureMatching, {"partners_in_block": by_svd}),
     "linear_combination": SEARCH,
     "alignment": SEARCH,
-    "active_appearance": ("NumPy, map_coordinates", sampling.Detail, {"at": at}),
+    "active_appearance": ("NumPy, map_coordinates", Detail, {"at": at}),
 }
 
 

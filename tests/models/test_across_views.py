@@ -13,10 +13,13 @@ from facesim.models.base import Training
 from facesim.models.knowledge import KNOWLEDGE, Provenance
 from facesim.models.viewpoint.active_appearance import ActiveAppearance
 from facesim.models.viewpoint.alignment import Alignment
-from facesim.models.viewpoint.feature_matching import FeatureMatching, Features, orthogonal_factor
+from facesim.models.viewpoint.feature_matching import FeatureMatching, Features
+from facesim.models.viewpoint.freedom import RIGID, constrain
 from facesim.models.viewpoint.key_views import in_mm, key_views
 from facesim.models.viewpoint.linear_combination import LinearCombination
-from facesim.models.viewpoint.projection_search import LEVELS
+from facesim.models.viewpoint.orthogonal_factor import blank, decomposed, four_lines
+from facesim.models.viewpoint.projected import match, merits
+from facesim.models.viewpoint.projection_search import Probes
 from facesim.models.viewpoint.sampling import Detail
 from facesim.views.poses import camera_from_head
 
@@ -48,8 +51,7 @@ def training(images, model, views=(0, 1)):
 def aligned(images, model, view):
     """The first face's correlation with its own view, and the projection's two unit rows."""
     cloud = model.fit(training(images, model)).faces[0]
-    details = [Detail.of(images.images(0)[view], images.camera, *level) for level in LEVELS]
-    (score,), (projection,) = cloud.align([details])
+    (score,), (projection,) = cloud.align(Probes.of(images.images(0)[[view]], images.camera))
     return score, projection[:, :3] / np.linalg.norm(projection[:, :3], axis=1, keepdims=True)
 
 
@@ -65,10 +67,52 @@ def test_values_between_pixels_agree_with_scipy():
     np.testing.assert_allclose(detail.at(places), expected, atol=1e-5)
 
 
-def test_the_orthogonal_factor_is_that_of_the_svd():
-    matrices = np.random.default_rng(0).random((3, 30, 30), np.float32) ** 8
-    expected = [polar(matrix)[0] for matrix in matrices]
-    np.testing.assert_allclose(orthogonal_factor(matrices), expected, atol=0.01)
+@pytest.mark.parametrize("shape", [(30, 30), (21, 34), (34, 21), (1, 5), (5, 1)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_the_orthogonal_factor_is_that_of_the_svd(shape, side):
+    random = np.random.default_rng(0)
+    matrices = random.random((16, *shape)) ** 8 + 2 * np.eye(*shape)  # none is nearly singular
+    matrices[1], matrices[2], matrices[3] = np.eye(*shape), 0, 1e-6 * matrices[3]
+    expected = np.array([polar(matrix)[0] * matrix.any() for matrix in matrices])
+    room, chosen = blank(*shape), random.integers(shape[side], size=(4, 16))
+    room[: shape[0], : shape[1]] = matrices.transpose(1, 2, 0)
+    lines = four_lines(decomposed(room, *shape), side, chosen).transpose(1, 2, 0)
+    np.testing.assert_allclose(lines, expected.swapaxes(1, 1 + side)[range(16), chosen], atol=0.003)
+
+
+def test_singular_values_are_raised_to_one_unless_below_a_thousandth():
+    values = np.array([2e-4, 6e-4, *np.geomspace(1e-3, 1, 14)])
+    room = blank(2, 2)
+    room[0, 0], room[1, 1] = 1, values
+    raised = four_lines(decomposed(room, 2, 2), 0, np.ones((4, 16), int))[1, 0]
+    np.testing.assert_allclose(raised, [0.36, 0.86, *np.ones(14)], atol=0.006)
+
+
+def test_matches_are_the_mutual_peaks_of_the_svd(images):
+    model = FeatureMatching(similarity=0.1, threshold=0.7)
+    stored, probe = (model.describe(images.images(0)[v], images.camera)[2] for v in (0, INTER))
+    apart, alike = stored.places[:, None] - probe.places, stored.patches @ probe.patches.T
+    pairing = polar(np.exp((alike - 1) / 0.1 - apart**2 @ [1, 3] / 40**2))[0]
+    peaks = (pairing == pairing.max(0)) & (pairing == pairing.max(1)[:, None]) & (alike > 0.7)
+    assert peaks.sum() > 10
+    assert (model.partners(probe, stored) == np.where(peaks.any(1), peaks.argmax(1), -1)).all()
+
+
+def test_the_nearest_rigid_projection_is_that_of_the_svd():
+    projection = np.random.default_rng(0).normal(size=(2, 4))
+    linear, shift = projection[:, :3], projection[:, 3]
+    expected = np.c_[polar(linear)[0] * np.linalg.norm(linear, "nuc") / 2, shift]
+    constrain(RIGID, projection)
+    np.testing.assert_allclose(projection, expected)
+
+
+def test_probes_in_lanes_match_as_they_do_alone(images):
+    cloud = Alignment().fit(training(images, Alignment())).faces[0]
+    probes = Probes.of(np.concatenate([images.images(face) for face in range(3)]), images.camera)
+    starts, given = cloud.starts[::40].copy(), (probes.zooms[0], cloud.tables[0])
+    starts[-1, 0, 3] = 150  # partly out of the frame
+    alone = [[match(x, *given, start)[1] for start in starts] for x in probes.pixels[0]]
+    np.testing.assert_allclose(merits(probes.in_lanes, *given, starts)[:21], alone, atol=1e-4)
 
 
 def test_features_follow_a_shifted_image(images):

@@ -14,28 +14,50 @@ from msgspec import Meta
 from facesim.compute import imaging, threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
+from facesim.compute.jit import F, kernel
+from facesim.compute.lanes import WIDTH, load, most, splat, store, where_greater
 from facesim.models.base import Recognizer, Training
 from facesim.models.numerics.linear import unit_rows
 from facesim.models.viewpoint.key_views import key_views, resampled
+from facesim.models.viewpoint.orthogonal_factor import blank, decomposed, peaks
 from facesim.views.camera import CameraSettings
 
 _SCALES = {2.0: 0.45, 2.8: 0.33, 4.0: 0.22}  # mm in a pixel: share of the features
 _REACH = 4  # pixels from a patch's centre to its side
 _WEAKEST_CORNER = 1e-4  # beside the strongest
-_LEAST_SINGULAR = 1e-3  # beside the greatest; smaller values are raised only part of the way
 _NEGLIGIBLE = -20.0  # the log of an affinity; denormal numbers would slow the products
+_NOWHERE = 1e6  # mm: the place of a corner that was not found, so that it has no affinity
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """K corners at one scale. Places that no corner fills have a patch of zeros."""
 
-    places: Array  # (..., K, 2) float32 mm right of and above the image's centre
-    patches: Array  # (..., K, pixels) float32 of mean 0 and length 1
+    places: Array  # (K, 2) float32 mm right of and above the image's centre
+    patches: Array  # (K, pixels) float32 of mean 0 and length 1
 
     @property
     def found(self) -> Array:
         return np.asarray(self.patches.any(-1))
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The features of up to 16 views at one scale, with a view in each lane."""
+
+    places: Array  # (K, 2, 16) float32
+    patches: Array  # (pixels, K × 16) float32
+
+    @classmethod
+    def of(cls, views: Sequence[Features]) -> "Block":
+        count = max(view.found.sum() for view in views)
+        places = np.full((count, 2, WIDTH), _NOWHERE, F)
+        patches = np.zeros((views[0].patches.shape[1], count, WIDTH), F)
+        for lane, view in enumerate(views):
+            own = view.found.sum()
+            places[:own, :, lane] = view.places[view.found]
+            patches[:, :own, lane] = view.patches[view.found].T
+        return cls(places, patches.reshape(len(patches), count * WIDTH))
 
 
 @documented
@@ -78,12 +100,14 @@ class FeatureMatching:
 
     def fit(self, training: Training) -> Recognizer:
         faces = key_views(training)
-        views = [self.describe(key.image, training.camera) for keys in faces for key in keys]
-        stored = [
-            Features(np.stack([f.places for f in scale]), np.stack([f.patches for f in scale]))
-            for scale in zip(*views, strict=True)
-        ]
-        return StoredViews(self, training.camera, stored, np.array([len(keys) for keys in faces]))
+        images, blocks = [key.image for keys in faces for key in keys], []
+        found: list[int] = []
+        for first in range(0, len(images), WIDTH):
+            views = [self.describe(x, training.camera) for x in images[first : first + WIDTH]]
+            blocks.append([Block.of(scale) for scale in zip(*views, strict=True)])
+            found += map(_count, views)
+        counts = np.array([len(keys) for keys in faces])
+        return StoredViews(self, training.camera, blocks, np.array(found), counts)
 
     def describe(self, image: Array, camera: CameraSettings) -> list[Features]:
         """The features of an (H, W) image at each scale."""
@@ -92,31 +116,25 @@ class FeatureMatching:
             for pixel, share in _SCALES.items()
         ]
 
-    def affinity(self, probe: Features, stored: Features) -> tuple[Array, Array]:
-        """(..., K, K) affinities and correlations, with a row for each stored feature."""
-        correlation = stored.patches @ probe.patches.T
-        weights = np.array([1, self.alpha**0.5], np.float32) / self.distance
-        ours, theirs = stored.places * weights, probe.places * weights
-        logs = (correlation - 1) / self.similarity
-        for axis in range(2):
-            logs -= (ours[..., axis, None] - theirs[:, axis]) ** 2
-        real = stored.found[..., None] & probe.found & (logs > _NEGLIGIBLE)
-        return np.exp(np.maximum(logs, _NEGLIGIBLE)) * real, correlation
-
     def partners(self, probe: Features, stored: Features) -> Array:
-        """(..., K) the probe's feature that each stored one matches, or −1."""
-        affinity, correlation = self.affinity(probe, stored)
-        pairing = orthogonal_factor(affinity)
-        best = pairing.argmax(-1)
-        mutual = np.take_along_axis(pairing.argmax(-2), best, -1) == np.arange(best.shape[-1])
-        alike = np.take_along_axis(correlation, best[..., None], -1)[..., 0] > self.threshold
-        return np.where(mutual & alike, best, -1)
+        """(K,) the probe's feature that each stored one matches, or −1."""
+        own = self.partners_in_block(probe, Block.of([stored]))[:, 0]
+        result = np.full(len(stored.places), -1)
+        result[stored.found] = np.append(np.flatnonzero(probe.found), -1)[own]
+        return result
 
-    def matched(self, probe: Sequence[Features], stored: Sequence[Features]) -> Array:
-        """(...) the share of each stored view's features that match one of the probe's."""
+    def partners_in_block(self, probe: Features, block: Block) -> Array:
+        """(K, 16) as `partners`, but counting only the probe's features that were found."""
+        places, patches = probe.places[probe.found], probe.patches[probe.found]
+        correlations = (patches @ block.patches).reshape(len(places), len(block.places), WIDTH)
+        weights = F([1, self.alpha]) / F(self.distance**2)
+        logs = _log_affinities(places, block.places, weights, correlations, F(self.similarity))
+        return _mutual_peaks(np.exp(logs, out=logs), correlations, F(self.threshold))
+
+    def matched(self, probe: Sequence[Features], stored: Sequence[Features]) -> float:
+        """The share of a stored view's features that match one of the probe's."""
         pairs = zip(probe, stored, strict=True)
-        matches = sum((self.partners(*pair) >= 0).sum(-1) for pair in pairs)
-        return np.asarray(matches / np.maximum(sum(scale.found.sum(-1) for scale in stored), 1))
+        return sum(int((self.partners(*pair) >= 0).sum()) for pair in pairs) / _count(stored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,45 +143,81 @@ class StoredViews:
 
     model: FeatureMatching
     camera: CameraSettings
-    stored: list[Features]  # by scale, over all views, grouped by face
+    blocks: list[list[Block]]  # for each 16 views, by scale; the views are grouped by face
+    found: Array  # (V,) features in each view
     counts: Array  # (F,) views of each face
 
     def score(self, probes: Array) -> Array:
+        starts = np.cumsum(self.counts) - self.counts
+
         def shares(probe: Array) -> Array:
             features = self.model.describe(probe, self.camera)
-            return np.concatenate([self.model.matched(features, block) for block in blocks])
+            matches = np.zeros((len(self.blocks), WIDTH), int)
+            for own, scales in zip(matches, self.blocks, strict=True):
+                for pair in zip(features, scales, strict=True):
+                    own += (self.model.partners_in_block(*pair) >= 0).sum(0)
+            by_view = matches.ravel()[: len(self.found)] / self.found
+            return np.asarray(np.add.reduceat(by_view, starts) / self.counts)
 
-        # A few views at a time, so that their matrices stay in the cache.
-        step = max(1, 2**16 // self.stored[0].places.shape[1] ** 2)
-        blocks = [
-            [Features(f.places[k : k + step], f.patches[k : k + step]) for f in self.stored]
-            for k in range(0, self.counts.sum(), step)
-        ]
-        starts = np.cumsum(self.counts) - self.counts
-        return np.asarray(
-            np.add.reduceat(np.array(threads.each_without_blas_threads(shares, probes)), starts, 1)
-            / self.counts
-        )
+        return np.array(threads.each_without_blas_threads(shares, probes))
 
 
-def orthogonal_factor(matrices: Array) -> Array:
-    """UVᵀ of each non-negative (..., K, K) matrix USVᵀ, by scaled Newton–Schulz steps.
+def _count(view: Sequence[Features]) -> int:
+    """The features at all scales, or 1 if there are none, so that it can divide."""
+    return max(sum(int(scale.found.sum()) for scale in view), 1)
 
-    Each step applies a cubic that raises the least singular value 2.6-fold and keeps all below 1.
-    That takes only matrix products, which are several times quicker than the decomposition.
+
+@kernel
+def _log_affinities(
+    probe: Array, stored: Array, weights: Array, correlations: Array, similarity: float
+) -> Array:
+    """Between (n, 2) and (K, 2, 16) places: (n, K, 16) in a `blank` whose margin is −inf."""
+    logs = blank(len(probe), len(stored))
+    logs[len(probe) :], logs[:, len(stored) :] = -np.inf, -np.inf
+    across, up, gain = weights[0], weights[1], F(1) / similarity
+    for row in range(len(probe)):
+        x, y = probe[row, 0], probe[row, 1]
+        for k in range(len(stored)):
+            dx, dy = load(stored, 2 * k * WIDTH) - x, load(stored, (2 * k + 1) * WIDTH) - y
+            unlike = 1 - load(correlations, (row * len(stored) + k) * WIDTH)
+            log = 0 - gain * unlike - across * dx * dx - up * dy * dy
+            at = (row * logs.shape[1] + k) * WIDTH
+            store(logs, at, where_greater(log, _NEGLIGIBLE, log, -np.inf))
+    return logs
+
+
+@kernel
+def _mutual_peaks(affinities: Array, correlations: Array, threshold: float) -> Array:
+    """(K, 16) the row that each column matches, or −1.
+
+    Few features are alike enough to match at all, and only their lines of UVᵀ are worked out.
     """
-    bound = np.sqrt(matrices.sum(-1).max(-1) * matrices.sum(-2).max(-1))  # ≥ the greatest value
-    result, least = matrices / np.maximum(bound, 1e-20)[..., None, None], _LEAST_SINGULAR
-    while least < 0.99:
-        gain = (3 / (1 + least + least**2)) ** 0.5
-        # With the copy, NumPy does not take the symmetric product, which is slower at this size.
-        factor = (result.mT * (-0.5 * gain**3)) @ result
-        np.einsum("...ii->...i", factor)[...] += 1.5 * gain
-        result, least = result @ factor, gain * least * (1.5 - 0.5 * (gain * least) ** 2)
-    return np.asarray(result)
+    rows, columns = correlations.shape[:2]
+    hopeful, greatest = np.zeros((columns, WIDTH), np.bool_), np.empty(WIDTH, F)
+    for column in range(columns):
+        best = splat(0)
+        for row in range(rows):
+            best = most(best, load(correlations, (row * columns + column) * WIDTH))
+        store(greatest, 0, best)
+        for lane in range(WIDTH):
+            hopeful[column, lane] = greatest[lane] > threshold
+    if not hopeful.any():
+        return np.full(hopeful.shape, -1)
+    parts, chosen = decomposed(affinities, rows, columns), np.zeros((rows, WIDTH), np.bool_)
+    partners = peaks(parts, 1, hopeful)
+    for (column, lane), row in np.ndenumerate(partners):
+        if row >= 0 and correlations[row, column, lane] > threshold:
+            chosen[row, lane] = True
+        else:
+            partners[column, lane] = -1
+    returned = peaks(parts, 0, chosen)
+    for (column, lane), row in np.ndenumerate(partners):
+        if row >= 0 and returned[row, lane] != column:
+            partners[column, lane] = -1
+    return partners
 
 
-def _corners(image: Array, most: int, width: float) -> Features:
+def _corners(image: Array, count: int, width: float) -> Features:
     """The strongest of Shi and Tomasi's corners, in an image `width` mm across."""
     from scipy.ndimage import maximum_filter
 
@@ -171,14 +225,14 @@ def _corners(image: Array, most: int, width: float) -> Features:
     products = np.stack([across * across, across * down, down * down])
     xx, xy, yy = imaging.filtered(products, np.ones(3), np.ones(3), mirrored=True)
     strength = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)  # the smaller eigenvalue
-    peaks = (strength == maximum_filter(strength, 3)) & (
+    maxima = (strength == maximum_filter(strength, 3)) & (
         strength > _WEAKEST_CORNER * strength.max()
     )
-    corners = np.argwhere(peaks[1:-1, 1:-1]) + 1
-    corners = corners[np.argsort(-strength[tuple(corners.T)], kind="stable")[:most]]
+    corners = np.argwhere(maxima[1:-1, 1:-1]) + 1
+    corners = corners[np.argsort(-strength[tuple(corners.T)], kind="stable")[:count]]
 
     side = 2 * _REACH + 1
-    places, patches = np.zeros((most, 2), np.float32), np.zeros((most, side**2), np.float32)
+    places, patches = np.zeros((count, 2), np.float32), np.zeros((count, side**2), np.float32)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, _REACH), (side, side))
     cut = windows[tuple(corners.T)].reshape(len(corners), side**2)
     patches[: len(cut)] = unit_rows(cut - cut.mean(1, keepdims=True))

@@ -15,6 +15,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.geometry_given import Surface
+from facesim.models.viewpoint.freedom import Freedom
 from facesim.models.viewpoint.key_views import KeyView, in_mm, key_views
 from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
 from facesim.models.viewpoint.projection_search import POINTS, Cloud, Clouds
@@ -58,17 +59,4 @@ class LinearCombination:
         surfaces = [Surface(mesh.weights @ reduced, normals, mesh.weights @ s) for s in shapes]
         spans = (both, both) if self.mix_axes else (axes[:, 0], axes[:, 1])
         projectors = np.array([np.linalg.pinv(span, rtol=1e-6) @ span for span in spans])
-        return Cloud.of(keys, surfaces, camera, Spanned(projectors))
-
-
-@dataclass(frozen=True, eq=False)
-class Spanned:
-    """The projections that the stored views span."""
-
-    projectors: Array  # (2, 3, 3) onto what x may be, and what y may be
-
-    def nearest(self, linear: Array) -> Array:
-        return np.asarray(np.einsum("...ij,ijk->...ik", linear, self.projectors))
-
-    def directions(self, linear: Array) -> Array:
-        return np.broadcast_to(self.nearest(np.eye(6).reshape(6, 2, 3)), (len(linear), 6, 2, 3))
+        return Cloud.of(keys, surfaces, camera, Freedom(False, projectors))

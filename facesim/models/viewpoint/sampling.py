@@ -6,11 +6,10 @@ import numpy as np
 
 from facesim.compute import imaging
 from facesim.compute.arrays import Array
-from facesim.compute.jit import kernel
+from facesim.compute.jit import F, kernel
 from facesim.models.viewpoint.key_views import resampled
 from facesim.views.camera import CameraSettings
 
-F = np.float32
 _SURROUND = 3.0  # SD in pixels of the local mean
 _BACKGROUND = 0.1  # of the mean level: darker pixels count less, and black ones not at all
 
@@ -40,18 +39,15 @@ class Detail:
     def at(self, places: Array) -> Array:
         """(..., 2) mm right of and above the centre → (...) float32; 0 outside the frame."""
         x, y = np.ascontiguousarray(np.moveaxis(places, -1, 0), F).reshape(2, -1)
-        found = np.empty((3, len(x)), F)
-        bilinear(self.pixels, F(self.zoom), x, y, found)
-        return np.reshape(found[0], places.shape[:-1])
+        return np.reshape(bilinear(self.pixels, F(self.zoom), x, y)[0], places.shape[:-1])
 
 
 @kernel
-def bilinear(pixels: Array, zoom: F, x: Array, y: Array, found: Array) -> None:
-    """Fills (3, P) with the values at x mm right of and y mm above the centre, and their slopes
-    per mm. The loops are apart so that the first and last are vectorised.
+def located(side: int, zoom: float, x: Array, y: Array) -> tuple[Array, Array]:
+    """For places x mm right of and y mm above a square image's centre: (P,) the flat index of the
+    pixel above and to the left; and (3, P) 1 if within the frame, and how far across and down.
     """
-    side, last, flat = np.uint32(len(pixels)), F(len(pixels) - 1), pixels.ravel()
-    cells, four = np.empty(len(x), np.uint32), np.empty((4, len(x)), F)
+    cells, found, last = np.empty(len(x), np.uint32), np.empty((3, len(x)), F), F(side - 1)
     inside, across, down = found[0], found[1], found[2]
     for p in range(len(x)):
         column, row = last * F(0.5) + x[p] * zoom, last * F(0.5) - y[p] * zoom
@@ -60,6 +56,18 @@ def bilinear(pixels: Array, zoom: F, x: Array, y: Array, found: Array) -> None:
         j, i = np.floor(column), np.floor(row)
         cells[p] = np.int32(i * F(side) + j)
         inside[p], across[p], down[p] = F(1) if within else F(0), column - j, row - i
+    return cells, found
+
+
+@kernel
+def bilinear(pixels: Array, zoom: float, x: Array, y: Array) -> Array:
+    """(3, P) the values at these places, and their slopes per mm to the right and upwards.
+
+    The loops are apart so that the second is vectorised.
+    """
+    side, flat, four = np.uint32(len(pixels)), pixels.ravel(), np.empty((4, len(x)), F)
+    cells, found = located(len(pixels), zoom, x, y)
+    inside, across, down = found[0], found[1], found[2]
     for p in range(len(x)):
         cell, one = cells[p], np.uint32(1)
         four[0, p], four[1, p] = flat[cell], flat[cell + one]
@@ -70,3 +78,4 @@ def bilinear(pixels: Array, zoom: F, x: Array, y: Array, found: Array) -> None:
         gain, value = inside[p], top + down[p] * (bottom - top)
         inside[p], across[p] = gain * value, gain * zoom * (upper + down[p] * (lower - upper))
         down[p] = gain * zoom * (top - bottom)
+    return found
