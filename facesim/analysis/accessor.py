@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
-from facesim.analysis import identification
+from facesim.analysis import confusions, identification
 from facesim.analysis.efficiency import efficiency
 from facesim.analysis.intervals import LEVEL, RESAMPLES
-from facesim.analysis.measures import answered, detection, measured
+from facesim.analysis.measures import detection, measured
+from facesim.analysis.ranks import by_gallery_size, cumulative_match
 from facesim.analysis.representation import representation
+from facesim.analysis.tidy import tidy
 from facesim.analysis.trials import By
 from facesim.analysis.verification import RATES, roc, verification
 
@@ -89,12 +91,34 @@ class Accessor:
         return identification.difference(self._cube, first, second, by, along, **options)
 
     def confusion(self, *, include_trained: bool = False) -> xr.DataArray:
-        """The share of each `face`'s probes that went to each `candidate`. Seeds stay apart."""
-        return identification.confusion(self._cube, include_trained)
+        """The share of each `face`'s probes that went to each `candidate`. Seeds stay apart.
+
+        It grows as faces². For thousands of faces, use `confused_pairs`.
+        """
+        return confusions.confusion(self._cube, include_trained)
+
+    def confused_pairs(self, count: int = 10, *, include_trained: bool = False) -> xr.Dataset:
+        """The `count` commonest mistakes, along `pair`: a `true` face and the one `chosen` for it.
+
+        So many `probes` went that way, which is this `share` of the true face's. A tie chooses
+        nobody, and is in no pair. Seeds stay apart.
+        """
+        return confusions.confused_pairs(self._cube, count, include_trained)
 
     def cumulative_match(self, by: By = None, *, ranks: int = 100, **options: Any) -> xr.Dataset:
         """`accuracy` when the `top` 1 … `ranks` candidates all count. Options as for `accuracy`."""
-        return identification.cumulative_match(self._cube, by, ranks, **options)
+        return cumulative_match(self._cube, by, ranks, **options)
+
+    def by_gallery_size(
+        self, sizes: int | Sequence[int] | None = None, by: By = None, **options: Any
+    ) -> xr.Dataset:
+        """`accuracy` among fewer faces: at each `gallery_size`, the mean over all such galleries.
+
+        `sizes` are 2, 3, 5, 10, 20, 50, … up to all the studied faces by default. The options are
+        as for `accuracy`. No model is trained again, so one that learns from all the faces
+        together, as Eigenfaces and Fisherfaces do, can score otherwise in a real smaller run.
+        """
+        return by_gallery_size(self._cube, sizes, by, **options)
 
     def detection(self, by: By = None, *, include_trained: bool = False) -> xr.Dataset:
         """`hit_rate`, `false_alarm_rate`, `d_prime` and `auc` of a yes/no task.
@@ -156,13 +180,7 @@ class Accessor:
 
     def tidy(self, *, include_trained: bool = False) -> pd.DataFrame:
         """A row for each cell that has a result, with every coordinate as a column."""
-        cube = self._cube.drop_dims("candidate", errors="ignore")
-        wanted = answered(self._cube)
-        if "same_view" in cube.coords:  # task=match has a row for each reference as well
-            wanted = wanted & ~cube.variables["same_view"]
-        wanted = wanted if include_trained else wanted & ~cube.variables["trained"]
-        frame = cube.to_dataframe(wanted.dims).reset_index()
-        return frame[wanted.values.ravel()].reset_index(drop=True)
+        return tidy(self._cube, include_trained)
 
     @property
     def plot(self) -> "Plots":

@@ -47,14 +47,18 @@ def with_interval(
     """The measure under `name`, between `low` and `high`, from so many `people` and `probes`."""
     if not 0 < level < 1 or not 0 <= resamples <= 10**5:
         raise InputError("level must lie between 0 and 1, and resamples from 0 to 100,000.")
-    terms = (None, *measure.terms(trials.rows))
-    jackknife = Jackknife(trials.rows, terms, len(trials.total(None)), resamples)
-    with np.errstate(invalid="ignore", divide="ignore"):  # 0 / 0 is the NaN of an empty group
-        middle = measure.of_sums(*jackknife.sums)
-        low, high = _ends(jackknife, measure, level) if resamples else (middle * np.nan,) * 2
-    people, probes = jackknife.people(measure.trials), measure.trials(*jackknife.sums)
-    found = {name: middle, "low": low, "high": high, "people": people, "probes": probes.astype(int)}
-    return trials.result(found).assign_attrs(level=level, resamples=resamples)
+    found = np.full((5, trials.groups), np.nan)
+    found[3:] = 0
+    for rows in trials.tables():
+        jackknife = Jackknife(rows, (None, *measure.terms(rows)), trials.groups, resamples)
+        with np.errstate(invalid="ignore", divide="ignore"):  # 0 / 0 is the NaN of an empty group
+            middle = measure.of_sums(*jackknife.sums)
+            ends = _ends(jackknife, measure, level) if resamples else (middle * np.nan,) * 2
+        counts = jackknife.people(measure.trials), measure.trials(*jackknife.sums)
+        np.copyto(found, [middle, *ends, *counts], where=jackknife.sums[0] > 0)
+    names, values = (name, "low", "high", "people", "probes"), [*found[:3], *found[3:].astype(int)]
+    result = trials.result(dict(zip(names, values, strict=True)))
+    return result.assign_attrs(level=level, resamples=resamples)
 
 
 def _ends(jackknife: Jackknife, measure: Measure, level: float) -> tuple[Array, Array]:

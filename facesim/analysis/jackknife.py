@@ -43,7 +43,7 @@ class Jackknife:
     def __init__(self, rows: pd.DataFrame, terms: Sequence[Any], groups: int, most: int) -> None:
         varied = [f for f in _FACTORS if f == "person" or (f in rows and rows[f].max() > 0)]
         keys = {name: rows[name].to_numpy() for name in ("group", *varied, "repeat")}
-        cell, last = _numbered(list(keys.values()))
+        cell, last = numbered(list(keys.values()))
         self._keys = {name: key[last] for name, key in keys.items()}
         self._cells = np.array([np.bincount(cell, term) for term in terms], float)
         self._factors, self._groups, self._most = varied, groups, most
@@ -95,7 +95,7 @@ class Jackknife:
         group, sums = units.group[counted], units.sums[:, counted]
         place = np.arange(len(group)) - np.searchsorted(group, group)
         if place.max(initial=0) >= self._most:
-            joined, last = _numbered([group, place % self._most])
+            joined, last = numbered([group, place % self._most])
             group, sums = group[last], np.array([np.bincount(joined, term) for term in sums])
         without = statistic(*(self.sums[:, group] - sums))
         count = np.bincount(group, None, self._groups)
@@ -106,7 +106,7 @@ class Jackknife:
     def _units(self, *factors: str) -> Units:
         applies = np.all([self._keys[factor] >= 0 for factor in factors], 0)
         keys = [self._keys[name][applies] for name in ("group", *factors)]
-        unit, last = _numbered(keys)
+        unit, last = numbered(keys)
         sums = np.array([np.bincount(unit, term) for term in self._cells[:, applies]], float)
         return Units(keys[0][last], sums)
 
@@ -115,11 +115,12 @@ class Jackknife:
         return np.asarray(trials(*(whole - units.sums)) != trials(*whole))
 
 
-def _numbered(keys: Sequence[Array]) -> tuple[Array, Array]:
+def numbered(keys: Sequence[Array]) -> tuple[Array, Array]:
     """Each row's place among the sorted combinations of keys (from −1), and a row that has each."""
     joined = np.zeros(len(keys[0]), np.int64)
     for key in keys:
-        joined = joined * (key.max(initial=0) + 2) + key + 1
+        joined *= int(key.max(initial=0)) + 2
+        joined += key + 1
     places, distinct = pd.factorize(joined, sort=True)
     row = np.empty(len(distinct), int)
     row[places] = np.arange(len(places))

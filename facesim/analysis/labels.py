@@ -34,6 +34,7 @@ _TITLES = {
     "face": "True face",
     "candidate": "Chosen face",
     "top": "Rank",
+    "gallery_size": "Faces in the gallery",
     "rotation": "Rotation from the frontal view (°)",
     "pose": "Pose (yaw, pitch, roll)",
 }

@@ -44,8 +44,8 @@ def measured(
 def detection(cube: xr.Dataset, by: By = None, include_trained: bool = False) -> xr.Dataset:
     """`hit_rate`, `false_alarm_rate`, `d_prime`, `auc` and the counts of trials behind them."""
     trials = trials_of(cube, trial_columns(cube, "auc"), by, include_trained)
-    signal = trials.rows["signal"].astype(bool)
-    counts = {"target_trials": trials.total(signal), "distractor_trials": trials.total(~signal)}
+    targets = trials.total(lambda rows: rows["signal"].astype(bool))
+    counts = {"target_trials": targets, "distractor_trials": trials.counts - targets}
     names = "hit_rate", "false_alarm_rate", "d_prime", "auc"
     found = {n: with_interval(trials, n, MEASURES[n], resamples=0)[n] for n in names}
     return (
@@ -104,18 +104,24 @@ def chance(cube: xr.Dataset, measure: str | None = None) -> float | None:
     """A measure's value for a guess, the headline's by default; None if there is no one value."""
     if (measure := measure or headline(cube)) != "accuracy":
         return MEASURES[measure].chance if measure in MEASURES else None
-    cells = answered(cube, measure)
-    if "score" in cube:  # these stay the same when only some of the faces are selected
-        known = cube["score"].variable.notnull() & cells
-        choices = known.any([d for d in ("face", *view_dims(cube)) if d in known.dims]).sum(
-            "candidate"
-        )
-    elif "face" in cells.dims:
-        choices = cells.any(view_dims(cube)).sum("face")
-    else:
-        return None
-    counts = set(np.ravel(choices).tolist()) - {0}
+    counts = set(np.ravel(studied_faces(cube)).tolist()) - {0}
     return 1 / counts.pop() if len(counts) == 1 else None
+
+
+def studied_faces(cube: xr.Dataset) -> xr.Variable:
+    """Among how many faces each job named its probes; 0 where it named none, or does not say."""
+    cells = answered(cube, "accuracy")
+    within = {"face", *view_dims(cube)} & set(cells.dims)
+    if "studied" in cube.coords:
+        studied: xr.Variable = cube.variables["studied"].fillna(0).astype(int)
+        return studied * cells.any(within)
+    # Format version 1. Its candidates stay the same when only some of the faces are selected.
+    faces = cells.any(within - {"face"}).sum("face") if "face" in within else xr.Variable((), 0)
+    if "score" not in cube or "candidate" not in cube.dims:
+        return faces
+    known = (cube.variables["score"].notnull() & cells).any(within)
+    scored: xr.Variable = known.sum("candidate")
+    return scored + faces * (scored == 0)
 
 
 def by_light(cube: xr.Dataset, measure: str) -> tuple[xr.DataArray, xr.DataArray]:

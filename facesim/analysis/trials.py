@@ -4,8 +4,9 @@ A table has a row for each trial. `correct` is 0–1, and `group` numbers the re
 counts towards. A yes/no task adds `signal` (the right answer is yes) and `evidence`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -20,6 +21,7 @@ from facesim.tasks.stored import TASKS, tasks_in
 
 By = str | Sequence[str] | None
 _CONDITIONS = ("train", "inter", "extra", "ortho")  # in order of distance from the training set
+_CELLS_AT_ONCE = 1_000_000
 
 
 def _all(trials: Array, *sums: Array) -> Array:
@@ -91,12 +93,33 @@ _FALSE_ALARMS = Share(
 def _placements(rows: pd.DataFrame) -> list[Any]:
     """For each trial, the share of its group's trials of the other kind that it is ordered rightly
     against (DeLong's placement values). Their mean over either kind is the AUC."""
-    signal, group, evidence = rows["signal"].astype(bool), rows["group"], rows["evidence"]
-    others_below = evidence.groupby(group).rank() - evidence.groupby([group, signal]).rank()
-    targets, trials = (signal.groupby(group).transform(total) for total in ("sum", "size"))
-    wins = (others_below / (trials - targets)).where(signal, 0)
-    losses = (1 - others_below / targets).where(~signal, 0)
-    return [signal, wins, losses, wins.groupby(group).transform("sum") / targets]
+    signal, group = rows["signal"].to_numpy(bool), pd.factorize(rows["group"])[0] + 1
+    kinds = _tally(group, signal)
+    share = _others_below(rows["evidence"].to_numpy(), signal, group, kinds)
+    with np.errstate(invalid="ignore"):  # a group with one kind of trial
+        share /= np.where(signal, kinds[group, 0], kinds[group, 1])
+        wins, losses = np.where(signal, share, 0), np.where(signal, 0, 1 - share)
+        return [signal, wins, losses, (np.bincount(group, wins) / kinds[:, 1])[group]]
+
+
+def _others_below(evidence: Array, signal: Array, group: Array, kinds: Array) -> Array:
+    """For each trial, how many of its group's other kind have less evidence. Ties count half."""
+    order = np.argsort(evidence)
+    narrow = group.astype(np.min_scalar_type(len(kinds)))  # NumPy sorts 16 bits in one pass
+    order = order[np.argsort(narrow[order], kind="stable")]
+    evidence, signal, group = evidence[order], signal[order], narrow[order]
+    starts = np.ones(len(order), bool)
+    starts[1:] = (evidence[1:] != evidence[:-1]) | (group[1:] != group[:-1])
+    tie, other = np.cumsum(starts), (~signal).view(np.uint8)
+    tied, below = _tally(tie, signal), np.empty(len(order))
+    in_earlier_groups = (kinds.cumsum(0) - kinds)[group, other]
+    below[order] = tied.cumsum(0)[tie, other] - tied[tie, other] / 2 - in_earlier_groups
+    return below
+
+
+def _tally(number: Array, signal: Array) -> Array:
+    """(N, 2): the distractors and the targets among the trials that have each number."""
+    return np.bincount(2 * number + signal, None, 2 * number.max(initial=-1) + 2).reshape(-1, 2)
 
 
 def _auc(trials: Array, targets: Array, wins: Array, losses: Array, whole: Array) -> Array:
@@ -109,12 +132,12 @@ def pairs_worth(trials: Array, targets: Array, *sums: Array) -> Array:
     return np.asarray(3 * targets * (trials - targets) / np.maximum(trials, 1))
 
 
-def _of_share(terms: Callable[[pd.DataFrame], Sequence[Any]], share: Share) -> Measure:
+def of_share(terms: Callable[[pd.DataFrame], Sequence[Any]], share: Share) -> Measure:
     return Measure(terms, share.value, shares=(share,), trials=share.trials)
 
 
 MEAN = Measure(lambda rows: [rows["correct"]], lambda trials, total: total / trials)
-PROPORTION = _of_share(MEAN.terms, Share(MEAN.of_sums))
+PROPORTION = of_share(MEAN.terms, Share(MEAN.of_sums))
 # Of two proportions on the same trials: the share won, less the share lost.
 DIFFERENCE = Measure(
     lambda rows: [rows["correct"].clip(lower=0), -rows["correct"].clip(upper=0)],
@@ -129,8 +152,8 @@ RANK = replace(
 )
 MEASURES = {
     "accuracy": PROPORTION,
-    "hit_rate": _of_share(_yes_counts, _HITS),
-    "false_alarm_rate": _of_share(_yes_counts, _FALSE_ALARMS),
+    "hit_rate": of_share(_yes_counts, _HITS),
+    "false_alarm_rate": of_share(_yes_counts, _FALSE_ALARMS),
     "d_prime": Measure(
         _yes_counts,
         lambda *sums: d_prime(_HITS.value(*sums), _FALSE_ALARMS.value(*sums), sums[0]),
@@ -186,9 +209,11 @@ class Trials:
     """A cube's trials in groups.
 
     The rows also number each `person`, `draw` of training lights, and `repeat` under other seeds.
+    They are made when asked for, in `tables` that each hold whole groups, so that a large cube's
+    rows are never all in memory.
     """
 
-    rows: pd.DataFrame
+    tables: Callable[[], Iterable[pd.DataFrame]]
     sizes: dict[str, int]  # of the result, whose flat places are the groups
     coords: dict[Any, Any]
     grouped_by: list[str]
@@ -197,12 +222,26 @@ class Trials:
         """Labels a number for each group, and leaves out the labels that have no trial."""
         dims, shape = list(self.sizes), list(self.sizes.values())
         result = xr.Dataset({k: (dims, v.reshape(shape)) for k, v in values.items()}, self.coords)
-        found = xr.Variable(dims, self.total(None).reshape(shape) > 0)
+        found = xr.Variable(dims, self.counts.reshape(shape) > 0)
         return result.isel({d: found.any(set(dims) - {d}).values for d in self.grouped_by})
 
-    def total(self, term: Any) -> Array:
-        """Each group's sum of a number for each trial; with None, its number of trials."""
-        return np.bincount(self.rows["group"], term, prod(self.sizes.values()))
+    @property
+    def groups(self) -> int:
+        return prod(self.sizes.values())
+
+    @cached_property
+    def counts(self) -> Array:
+        """Each group's number of trials."""
+        return self.total(lambda rows: None)
+
+    def total(self, term: Callable[[pd.DataFrame], Any]) -> Array:
+        """Each group's sum of a number for each trial."""
+        sums = (np.bincount(rows["group"], term(rows), self.groups) for rows in self.tables())
+        return np.asarray(sum(sums))
+
+    def summed(self, rows: pd.DataFrame) -> "Trials":
+        """The same groups, with a table that has been made from these."""
+        return replace(self, tables=lambda: [rows])
 
 
 def trials_of(
@@ -239,14 +278,30 @@ def trials_of(
     person = _places(counted, "face") + seed * counted.sizes.get("face", 1)
     repeat = _places(counted, "seed") * counted.sizes.get("split_seed", 1)
     repeat = repeat + _places(counted, "split_seed")
-    every = {**columns, "group": group, "person": person, "draw": draws(cube), "repeat": repeat}
+    every = {**columns, "group": group, "person": person, "repeat": repeat}
+    every["draw"] = draws(cube).astype(np.int32)
     if (distractor := columns.get("distractor")) is not None:
-        apart = seed * counted.sizes.get("candidate", 1)
-        every["distractor"] = distractor + apart * (distractor >= 0)
+        first = seed * counted.sizes.get("candidate", 1)
+        every["distractor"] = (distractor + first * (distractor >= 0)).astype(np.int32)
     spare = {name: set(v.dims) - set(counted.dims) for name, v in every.items()}
     every = {name: v.isel(dict.fromkeys(spare[name], 0)) for name, v in every.items()}
-    rows = {name: v.set_dims(counted.sizes).values[counted.values] for name, v in every.items()}
-    return Trials(pd.DataFrame(rows, copy=False), sizes, coords, list(groups))
+    apart = [dim for dim in sizes if dim not in groups]
+    return Trials(partial(_tables, every, counted, apart), sizes, coords, list(groups))
+
+
+def _tables(
+    columns: Mapping[str, xr.Variable], counted: xr.Variable, apart: Sequence[str]
+) -> Iterator[pd.DataFrame]:
+    """The counted cells' rows, cut along the longest of the dimensions that groups keep `apart`."""
+    parts: list[dict[str, slice]] = [{}]
+    if apart and counted.size > _CELLS_AT_ONCE:
+        dim = max(apart, key=lambda dim: counted.sizes[dim])
+        step = max(1, counted.sizes[dim] * _CELLS_AT_ONCE // counted.size)
+        parts = [{dim: slice(at, at + step)} for at in range(0, counted.sizes[dim], step)]
+    for part in parts:
+        cells = counted.isel(part).copy()
+        spread = {name: v.set_dims(counted.sizes).isel(part) for name, v in columns.items()}
+        yield pd.DataFrame({name: v.values[cells.values] for name, v in spread.items()}, copy=False)
 
 
 def draws(cube: xr.Dataset) -> xr.Variable:
@@ -265,9 +320,9 @@ def draws(cube: xr.Dataset) -> xr.Variable:
 
 
 def _places(cells: xr.Variable, dim: str) -> xr.Variable:
-    return (
-        xr.Variable(dim, np.arange(cells.sizes[dim])) if dim in cells.dims else xr.Variable((), 0)
-    )
+    if dim not in cells.dims:
+        return xr.Variable((), np.int32(0))
+    return xr.Variable(dim, np.arange(cells.sizes[dim], dtype=np.int32))
 
 
 def _groups(coordinate: xr.DataArray) -> tuple[xr.Variable, Array]:

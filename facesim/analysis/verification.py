@@ -4,8 +4,8 @@ A threshold is set by all the trials, so these measures are not sums. Each is fo
 interval comes from how far each trial pulls on it, to first order.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis.intervals import with_interval
+from facesim.analysis.jackknife import numbered
 from facesim.analysis.trials import By, Measure, Share, Trials, merged, pairs_worth, trials_of
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
@@ -61,7 +62,8 @@ def pairs_of(cube: xr.Dataset, by: By, include_trained: bool) -> Trials:
         elif "score" in cube:
             found.append(_scored_pairs(cube, trials["correct"].notnull()))
     if not found:
-        raise InputError("Verification needs the cube's `score`: run with task.scores=true.")
+        raise InputError("Verification of task=identify needs the cube's `score`, which is not "
+                         "kept above 200 faces: run with task.scores=true.")  # fmt: skip
     columns = merged(found)
     kept = ("correct", "signal", "evidence", "distractor", "other")
     return trials_of(cube, {name: columns[name] for name in kept}, by, include_trained)
@@ -95,17 +97,16 @@ def verification(
     if not rates.size or not ((rates > 0) & (rates < 1)).all():
         raise InputError("far must hold false-accept rates between 0 and 1, such as 0.01.")
     trials = pairs_of(cube, by, include_trained)
-    if trials.rows.empty:
+    if not trials.counts.any():
         raise InputError("There are no pairs to verify. If every light is trained, include them.")
-    table = pd.concat(_pulls(rows, rates) for _, rows in trials.rows.groupby("group"))
-    summed = replace(trials, rows=table)
+    summed = trials.summed(pd.concat(_pulls(rows, rates) for _, rows in _each_group(trials)))
 
     def measured(name: str, key: str) -> xr.Dataset:
         result = with_interval(summed, name, _measure(key), **options)
         return result.rename(low=f"{name}_low", high=f"{name}_high").drop_vars("probes")
 
-    genuine = trials.rows["signal"].astype(bool)
-    counts = {"genuine_pairs": trials.total(genuine), "impostor_pairs": trials.total(~genuine)}
+    genuine = trials.total(lambda rows: rows["signal"].astype(bool))
+    counts = {"genuine_pairs": genuine, "impostor_pairs": trials.counts - genuine}
     result = measured("auc", "auc").assign(trials.result(counts).astype(int))
     result = result.assign(measured("eer", "eer").drop_vars("people"))
     tars = [measured("tar", f"tar {index}").drop_vars("people") for index in range(len(rates))]
@@ -121,14 +122,19 @@ def roc(cube: xr.Dataset, by: By = None, include_trained: bool = False) -> xr.Da
     from scipy.special import ndtr
 
     trials, rates = pairs_of(cube, by, include_trained), ndtr(np.linspace(-4, 4, 161))
-    found = np.full((len(trials.total(None)), len(rates)), np.nan)
-    for group, rows in trials.rows.groupby("group"):
+    found = np.full((trials.groups, len(rates)), np.nan)
+    for group, rows in _each_group(trials):
         genuine = rows["signal"].to_numpy(bool)
         if genuine.any() and not genuine.all():
             curve = Roc.of(rows["evidence"].to_numpy(), genuine)
             supported = rates * (~genuine).sum() >= 1
             found[group, supported] = curve.true[curve.place(rates[supported])]
     return trials.result(dict(zip(rates, found.T, strict=True))).to_dataarray("far", "tar")
+
+
+def _each_group(trials: Trials) -> Iterator[tuple[Any, pd.DataFrame]]:
+    for rows in trials.tables():
+        yield from rows.groupby("group")
 
 
 def _pulls(rows: pd.DataFrame, rates: Array) -> pd.DataFrame:
@@ -153,11 +159,13 @@ def _pulls(rows: pd.DataFrame, rates: Array) -> pd.DataFrame:
         for name, far in zip(names[2:], rates, strict=True):
             if (~genuine).sum() >= np.ceil(1 / far):
                 exact[name], pulls[name] = curve.true[curve.place(far)], on_tar(far)
-    terms = {"genuine": 1.0 * genuine, "impostor": 1.0 * ~genuine}
-    for name, pull in pulls.items():
-        terms |= {f"{name} genuine": pull * genuine, f"{name} impostor": pull * ~genuine}
-    table = rows[[*_UNITS, "other"]].assign(**terms)
-    table = table.groupby([*_UNITS, "other"], as_index=False).sum()
+    keys = rows[[*_UNITS, "other"]]
+    unit, example = numbered([keys[name].to_numpy() - keys[name].min() for name in keys])
+    sums = {}
+    for kind, own in {"genuine": genuine, "impostor": ~genuine}.items():
+        sums[kind] = np.bincount(unit, own)
+        sums |= {f"{name} {kind}": np.bincount(unit, pull * own) for name, pull in pulls.items()}
+    table = keys.iloc[example].assign(**sums)
     # A pair of two studied people goes when either does, so it pulls for both.
     shared = table["other"] != 0
     table.loc[shared, "impostor"] /= 2

@@ -44,7 +44,7 @@ class Items:
 
     def agreement(self, similarity: Array) -> dict[str, Any]:
         """One model's row of the table, from its (pairs,) similarities."""
-        known = np.where(np.isnan(self.same), np.nan, 1)
+        known = np.where(np.isnan(self.same + similarity), np.nan, 1)
         rows = pd.DataFrame({"correct": known, "signal": self.same == 1, "evidence": similarity})
         auc = MEASURES["auc"].by_group(rows, [pd.Series(0, rows.index)]).mean()
         found = {"auc": auc} | {

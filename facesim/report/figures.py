@@ -10,9 +10,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from facesim.analysis import identification
+from facesim.analysis import ranks
 from facesim.analysis.matching import light_map
 from facesim.analysis.measures import by_light, chance, is_matching, measured
+from facesim.analysis.plots.confusions import confusions, confusions_of
 from facesim.analysis.plots.curves import curves
 from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
@@ -59,7 +60,8 @@ def figures_of(summary: Summary) -> Iterator[ReportFigure]:
                 stem = "curves_d_prime" if rate == "d_prime" else rate
                 yield ReportFigure("curves", stem + trained, place, draw, caption)
     if "accuracy" in summary.measures:
-        yield from _ranks_and_confusions(summary, tail)
+        yield from _ranks(summary, tail)
+        yield from _confusions(summary, tail)
         if not summary.include_trained:
             yield from _layers(summary.cube)
 
@@ -129,26 +131,48 @@ def _spheres(summary: Summary, tail: str) -> Iterator[ReportFigure]:
             yield ReportFigure("sphere", f"sphere{tail}", place, draw, caption)
 
 
-def _ranks_and_confusions(summary: Summary, tail: str) -> Iterator[ReportFigure]:
-    cube, options = summary.cube, {"include_trained": summary.include_trained}
-    faces = cube["correct"].variable.notnull().any(set(cube["correct"].dims) - {"face"}).sum()
-    result = identification.cumulative_match(cube, None, min(_RANKS, int(faces)), **options)
+def _ranks(summary: Summary, tail: str) -> Iterator[ReportFigure]:
+    cube, trained = summary.cube, summary.include_trained
+    estimated = ""
+    if "search_checked" in cube and (cube["search_checked"] > 0).any():
+        estimated = " Where a model searched, ranks beyond its best candidates are estimates."
+    result = ranks.cumulative_match(cube, None, _RANKS, include_trained=trained)
     caption = f"Cumulative match: how often the true face had this rank or better, with {_RANGES}."
     for place, part in slices(result, swept_settings(cube), result["accuracy"]):
         draw = partial(curves, part, "accuracy", "top")
-        yield ReportFigure("curves", f"cumulative_match{tail}", place, draw, caption)
-    rates = identification.confusion(cube, **options)
+        yield ReportFigure("curves", f"cumulative_match{tail}", place, draw, caption + estimated)
+    result = ranks.by_gallery_size(cube, include_trained=trained)
     caption = (
-        f"Where each face's probes went, on the {'' if summary.include_trained else 'un'}trained "
-        "views. Right answers lie on the diagonal, and a dark column is a face that draws others' "
-        "probes. Ties share their credit."
+        f"Accuracy in random smaller galleries, worked out from the true face's rank, with "
+        f"{_RANGES}. No model was trained again: one that learns from all the faces together, as "
+        "Eigenfaces and Fisherfaces do, can score otherwise in a real smaller run."
     )
-    for place, matrix in slices(rates, swept(cube), rates):
-        known = ~np.isnan(matrix.transpose("model", "face", "candidate").values)
-        matrix = matrix.isel(
-            model=known.any((1, 2)), face=known.any((0, 2)), candidate=known.any((0, 1))
+    for place, part in slices(result, swept_settings(cube), result["accuracy"]):
+        known = _with_results(part, "accuracy", ["gallery_size"])
+        if known.sizes["gallery_size"] > 1:
+            draw = partial(curves, known, "accuracy", "gallery_size")
+            yield ReportFigure("curves", f"gallery_size{tail}", place, draw, caption + estimated)
+
+
+def _confusions(summary: Summary, tail: str) -> Iterator[ReportFigure]:
+    cube, views = summary.cube, "trained" if summary.include_trained else "untrained"
+    result = confusions_of(cube, summary.include_trained)
+    if "pair" in result.dims:
+        caption = (
+            f"Each model's commonest mistakes on the {views} views. A name that recurs on the "
+            "right is a face that draws others' probes. Ties are left out."
         )
-        draw = partial(heatmap, matrix, "candidate", "face")
+        ran = cube.variables["correct"].max(["face", *view_dims(cube)])
+        dims, result = ["model"], result.assign(filled=ran)
+    else:
+        caption = (
+            f"Where each face's probes went, on the {views} views. Right answers lie on the "
+            "diagonal, and a dark column is a face that draws others' probes. Ties share their "
+            "credit."
+        )
+        dims, result = ["model", "face", "candidate"], result.assign(filled=result["share"])
+    for place, part in slices(result, swept(cube), result["filled"]):
+        draw = partial(confusions, _with_results(part, "filled", dims))
         yield ReportFigure("confusion", f"confusion{tail}", place, draw, caption)
 
 

@@ -14,6 +14,7 @@ from facesim.analysis.verification import roc, verification
 from facesim.cube.facts import swept_settings
 from facesim.report.figures import ReportFigure, slices
 from facesim.report.slots import Place
+from facesim.tasks.stored import tasks_in
 
 TITLE = "Equal error rate, and true accepts at each rate of false accepts (%), with 95% intervals"
 # Beyond either of these the section would take most of a report's time.
@@ -22,9 +23,11 @@ _MOST_CURVES = 60
 
 
 def suits(cube: xr.Dataset) -> bool:
-    """Whether the cube has scores, and few enough of them."""
+    """Whether the cube has scored pairs, and few enough of them."""
     curves = prod(cube.sizes[dim] for dim in ("model", *swept_settings(cube)))
-    return "score" in cube and cube["score"].size <= _MOST_PAIRS and curves <= _MOST_CURVES
+    pairs = [own.get("evidence", cube.variables.get("score")) for own in tasks_in(cube).values()]
+    count = sum(own.size for own in pairs if own is not None)
+    return 0 < count <= _MOST_PAIRS and curves <= _MOST_CURVES
 
 
 def tables(cube: xr.Dataset, include_trained: bool) -> Iterator[tuple[Place, pd.DataFrame]]:

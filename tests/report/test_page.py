@@ -148,7 +148,7 @@ def test_figures_can_be_pdf(photographs, tmp_path):
     folder = shutil.copytree(photographs, tmp_path / "copy")
     assert not main(["report", str(folder), "--pdf"])
     files = [svg.with_suffix(".pdf") for svg in folder.glob("figures/*.svg")]
-    assert [file.read_bytes()[:4] for file in files] == [b"%PDF"] * 5
+    assert [file.read_bytes()[:4] for file in files] == [b"%PDF"] * 6
 
 
 def test_damaged_exhibits_are_named_and_missing_ones_are_done_without(

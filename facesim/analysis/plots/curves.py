@@ -1,6 +1,7 @@
 """A measure against a coordinate, with a line for each label of another."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -18,6 +19,8 @@ from facesim.analysis.plots.panels import (
     round_numbers,
 )
 from facesim.compute.arrays import Array
+
+_CHANCE: dict[str, Any] = {"color": "#888888", "lw": 0.7, "ls": ":"}
 
 
 def curves(
@@ -45,6 +48,8 @@ def curves(
 
     names, places = [labels.text(name) for name in result[hue].values], result[along].values
     positions = places.astype(float) if joined else np.arange(len(places))
+    by_size = joined and x == "gallery_size"  # whose axis is logarithmic, and whose chance falls
+    positions = np.log10(positions) if by_size else positions
     dodge = np.linspace(-0.4, 0.4, len(names) + 2)[1:-1] * (not joined and hue != x)
     if joined and len(places) > 1:  # a little apart, so that no marker hides another at a ceiling
         dodge = np.linspace(-1, 1, len(names) + 2)[1:-1] * min(
@@ -57,13 +62,18 @@ def curves(
     size = min(max(width, needed), 640 / panels.columns(most)), max(height, 12.5 * len(keyed))
     x_axis = _number_axis(x, positions) if joined else name_axis(x, places)
     x_axis = replace(x_axis, label=labels.title(x, result))
+    if by_size:
+        x_axis = replace(x_axis, ticks=_size_ticks(places))
     y_axis = measure_axis(measure, values.values, 0.03)
 
     figure, lines = figure or Figure(), {}
     for axes, block in panels.drawn(figure, x_axis, y_axis, size, most, key_width(keyed)):
         axes.hlines([*y_axis.ticks], *x_axis.limits, color=style.FAINT, lw=0.5, zorder=0)
-        if chance is not None:
-            axes.axhline(chance * labels.factor(measure), color="#888888", lw=0.7, ls=":")
+        if by_size:
+            powers = np.linspace(*positions[[0, -1]])
+            axes.plot(powers, 100 / 10**powers, **_CHANCE)
+        elif chance is not None:
+            axes.axhline(chance * labels.factor(measure), **_CHANCE)
         for index, (name, own) in enumerate(zip(names, block, strict=True)):
             if not (known := ~np.isnan(own[0])).any():
                 continue
@@ -80,7 +90,7 @@ def curves(
     if keyed:
         add_key(figure, lines, names)
         ranges = f"{'Bands' if joined else 'Bars'}: {result.attrs.get('level', 0.95):.0%} intervals"
-        add_note(figure, ranges if chance is None else f"{ranges}\nDotted: chance")
+        add_note(figure, ranges if chance is None and not by_size else f"{ranges}\nDotted: chance")
     return figure
 
 
@@ -109,3 +119,14 @@ def _number_axis(name: str, places: Array) -> Axis:
         ticks = round_numbers(first, last)
         ticks = ticks[(ticks >= first - margin) & (ticks <= last + margin)]
     return Axis(labels.title(name), (first - margin, last + margin), marked(ticks))
+
+
+def _size_ticks(sizes: Array) -> dict[float, str]:
+    """On a logarithmic axis, from the largest down, as many as have room."""
+    ticks: dict[float, str] = {}
+    room = np.log10(sizes[-1] / sizes[0]) / 40  # for one letter
+    for size in sizes[::-1]:
+        at, text = float(np.log10(size)), f"{size:,}"
+        if all(place - at > room * (2 + (len(text) + len(t)) / 2) for place, t in ticks.items()):
+            ticks[at] = text
+    return ticks

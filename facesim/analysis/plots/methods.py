@@ -1,13 +1,15 @@
 """`cube.facesim.plot`. Each method returns a matplotlib Figure, which pyplot can show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import xarray as xr
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from facesim.analysis import identification, verification
+from facesim.analysis import ranks, verification
 from facesim.analysis.measures import by_light, chance, headline, measured, natural_axis
+from facesim.analysis.plots.confusions import confusions, confusions_of
 from facesim.analysis.plots.curves import curves
 from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
@@ -75,14 +77,20 @@ class Plots:
         return heatmap(result[measure], x, y, figure=_figure())
 
     def confusion(self, *, include_trained: bool = False) -> Figure:
-        """How often each face was taken for each other."""
-        rates = identification.confusion(self._cube, include_trained)
-        return heatmap(rates, "candidate", "face", figure=_figure())
+        """How often each face was taken for each other; above 100 faces, the commonest pairs."""
+        return confusions(confusions_of(self._cube, include_trained), _figure())
 
     def cumulative_match(self, *, hue: str = "model", **options: Any) -> Figure:
         """How often the true face is among the best 1, 2, 3, … candidates."""
-        result = identification.cumulative_match(self._cube, **options)
+        result = ranks.cumulative_match(self._cube, **options)
         return curves(result, "accuracy", "top", hue, figure=_figure())
+
+    def by_gallery_size(
+        self, sizes: Sequence[int] | None = None, *, hue: str = "model", **options: Any
+    ) -> Figure:
+        """Accuracy against the number of faces to choose among, on a logarithmic axis."""
+        result = ranks.by_gallery_size(self._cube, sizes, **options)
+        return curves(result, "accuracy", "gallery_size", hue, figure=_figure())
 
     def layers(self) -> Figure:
         """Accuracy and any measures of `representation`, with a line through a network's layers."""
