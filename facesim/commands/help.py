@@ -43,7 +43,7 @@ def show_config(arguments: Namespace) -> None:
 
     composer = composer_of(arguments)
     if arguments.info:
-        composer.print_info(arguments.info, arguments.overrides)
+        print(composer.info(arguments.info, arguments.overrides), end="")
         return
     documents, package = [], arguments.package.split(".") if arguments.package else []
     for composed in expanded(arguments.overrides, composer, sweep=True)[1]:

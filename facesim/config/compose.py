@@ -4,12 +4,13 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import Parameter
+from io import StringIO
 from pathlib import Path
 from typing import Any, cast
 
@@ -219,15 +220,16 @@ class Composer:
                 raise InputError(f"This experiment sweeps {key}={value}: choose one with {key}=….")
         return self([*fixed, *overrides]).config
 
-    def print_info(self, topic: str, overrides: Sequence[str]) -> None:
+    def info(self, topic: str, overrides: Sequence[str]) -> str:
         """Hydra's own account of its search path, plug-ins and defaults, but for swept keys."""
         fixed = [text for text in overrides if not sweep_of(text, self.groups)]
         spelt = _with_one_model_list([for_hydra(override, self.groups) for override in fixed])
         root = logging.getLogger()  # which Hydra turns into a printer of debugging messages
         level, handlers = root.level, list(root.handlers)
         try:
-            with _short_errors(), _own_hydra() as own:
+            with _short_errors(), _own_hydra() as own, redirect_stdout(StringIO()) as printed:
                 own.show_info(topic, self._name, [*self._search, *spelt])
+            return printed.getvalue()
         finally:
             root.setLevel(level)
             root.handlers = handlers

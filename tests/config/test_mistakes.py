@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 from facesim.cli import main
@@ -51,3 +53,13 @@ def test_a_mistake_is_named_before_any_work(arguments, message, tmp_path, monkey
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
     assert not any(tmp_path.iterdir())
+
+
+def test_info_ends_quietly_when_the_pager_closes(monkeypatch, capsys):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise BrokenPipeError
+
+    monkeypatch.setattr("sys.stdout", Closed())
+    assert main(["run", "--info", "searchpath"]) == 141
+    assert not capsys.readouterr().err
