@@ -15,14 +15,16 @@ def every_operation(a, b, out):
     lanes.store(out, 0, running)
     lanes.store(out, 16, lanes.most(x, y) - 3 * lanes.least(x, 0))
     lanes.store(out, 32, lanes.root(lanes.absolute(x)) + lanes.where_greater(x, y, 1, y))
-    return lanes.total(x), lanes.greatest(y), lanes.padded(17)
+    lanes.prefetch(a, 10**9)
+    return lanes.total(x), lanes.greatest(y), lanes.padded(17), lanes.bits_below(x, 0.5)
 
 
 @pytest.mark.parametrize("run", [every_operation, every_operation.py_func])
 def test_lanes_do_what_numpy_does(run):
     a, b = np.random.default_rng(0).normal(size=(2, 32)).astype(np.float32)
     x, y, out = a[1:17], b[16:], np.empty((3, 16), np.float32)
-    assert run(a, b.reshape(2, 16), out) == pytest.approx((x.sum(), y.max(), 32), abs=1e-5)
+    bits = sum(2**k for k in range(16) if x[k] < 0.5)
+    assert run(a, b.reshape(2, 16), out) == pytest.approx((x.sum(), y.max(), 32, bits), abs=1e-5)
     expected = [
         1.5 * (x - 1) * y + 3,
         np.maximum(x, y) - 3 * np.minimum(x, 0),

@@ -78,13 +78,17 @@ def _lower(function: Any, emit: Callable[..., Any], *kinds: Any) -> None:
     )
 
 
-def _compiled_as(emit: Callable[..., Any], scalar: bool = False) -> Callable[[Function], Function]:
+def _compiled_as(
+    emit: Callable[..., Any], scalar: bool = False, result: Any = None
+) -> Callable[[Function], Function]:
     """In a kernel, the function is the instructions of `emit(builder, *operands)`."""
 
     def register(function: Function) -> Function:
         def typer(*kinds: Any) -> Any:
             own = _lanes_of(kinds)
-            return own.dtype if own is not None and scalar else own
+            if own is None:
+                return None
+            return result or (own.dtype if scalar else own)
 
         typer.__signature__ = signature(function)  # type: ignore[attr-defined]
         type_callable(function)(lambda context: typer)
@@ -192,6 +196,30 @@ def total(a: Lanes) -> Scalar:
 def greatest(a: Lanes) -> Scalar:
     """The largest of the lanes."""
     return a.max()
+
+
+def _bits_below(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(WIDTH))
+    return builder.zext(bits, ir.IntType(64))
+
+
+@_compiled_as(_bits_below, result=types.uint64)
+def bits_below(a: Lanes, b: Lanes) -> Scalar:
+    """An unsigned number whose bit k is set if a < b in lane k."""
+    return np.uint64((np.less(a, b) << np.arange(WIDTH)).sum())
+
+
+def _prefetch(builder: Any, address: Any) -> Any:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    to_read, second_level, data = _INDEX(0), _INDEX(2), _INDEX(1)
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), to_read, second_level, data])
+    return cgutils.get_null_value(cgutils.voidptr_t)
+
+
+@_compiled_as(_prefetch, result=types.none)
+def prefetch(array: Array, at: Scalar) -> None:
+    """Starts to bring what `load` would read into the cache. Any index is safe."""
 
 
 @kernel
