@@ -12,13 +12,14 @@ import xarray as xr
 
 from facesim.cube import store
 from facesim.cube.gather import gather
-from facesim.cube.record import ERROR, REPORT, Record
+from facesim.cube.record import ERROR, JOBS, REPORT, Record
 from facesim.errors import InputError
 from facesim.jobs.folder import holds_whole, locked, resumed
 from facesim.jobs.job import image_key
 from facesim.jobs.launch import Failure
 from facesim.jobs.plan import Plan
 from facesim.jobs.progress import Progress
+from facesim.tasks.checkpoint import has_checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,7 @@ def _fresh_folder() -> Iterator[Path]:
     try:
         yield top
     except BaseException:
-        if any(top.rglob(store.CUBE)):
+        if any(top.rglob(store.CUBE)) or any(map(has_checkpoint, [top, *top.glob(f"{JOBS}/*")])):
             print(f"What is done is kept. To go on, add out={top}", file=sys.stderr)
         elif any(top.rglob(ERROR)) or any(top.glob(".submitit/*")):
             print(f"The jobs' logs are in {top}", file=sys.stderr)

@@ -21,6 +21,7 @@ from facesim.cube.record import (
     difference,
 )
 from facesim.errors import InputError
+from facesim.tasks.checkpoint import has_checkpoint
 
 _LOCK = ".lock"
 
@@ -66,7 +67,8 @@ def resumed(top: Path, wanted: Record) -> Record:
     stored = Record.read(top)
     folders = [top, *(job.folder(top) for job in stored.jobs)] if stored else []
     done = {folder for folder in folders if (folder / store.CUBE).exists()}
-    if not (stored and done):
+    begun = {folder for folder in folders if has_checkpoint(folder)}
+    if not (stored and done | begun):
         # A run that failed leaves its plan and some of these, but no report or figures.
         for name in (REPORT, FIGURES, *([] if stored else [store.CUBE, JOBS, EXAMPLES, ERROR])):
             if (top / name).exists():
@@ -79,7 +81,7 @@ def resumed(top: Path, wanted: Record) -> Record:
     jobs = [replace(now[_place(job)], name=job.name) for job in stored.jobs]
     for old, new in zip(stored.jobs, jobs, strict=True):
         # The inputs of a job that has no result may have been mended since.
-        has_result = old.folder(top) in done or done == {top}
+        has_result = old.folder(top) in done | begun or done == {top}
         require_same(
             top, old if has_result else replace(old, digests=new.digests), new, redone=True
         )

@@ -13,7 +13,7 @@ import xarray as xr
 from facesim.compute import parallel
 from facesim.compute.arrays import Array
 from facesim.compute.resources import require_memory
-from facesim.config.general import IMAGE_KEYS
+from facesim.config.general import IMAGE_KEYS, MACHINE_KEYS
 from facesim.config.overrides import Label
 from facesim.config.user_code import TABLES_KEY
 from facesim.cube import store
@@ -21,10 +21,12 @@ from facesim.cube.coordinates import label_views, training_coordinates
 from facesim.cube.record import JobRecord
 from facesim.errors import InputError
 from facesim.images.base import ImageSet
+from facesim.io.digest import digest
 from facesim.jobs.settings import Settings
 from facesim.jobs.size import Size, size_of
 from facesim.models.base import Model, declared
 from facesim.splits.base import select
+from facesim.tasks.checkpoint import Checkpoint
 from facesim.tasks.examiner import Examiner
 
 Advance = Callable[[float], object]  # told of each share of a job as it is done
@@ -102,6 +104,10 @@ def run_job(
     if advance:  # every face is probed, and all but the distractors are studied first
         steps = 2 * len(images.faces) - settings.task.distractors
         examiner.advance = lambda faces: advance(faces / steps)
+    if top:
+        results_rest_on = {k: v for k, v in record.config.items() if k not in MACHINE_KEYS}
+        stamp = digest(results_rest_on, record.digests)
+        examiner.checkpoint = Checkpoint(record.folder(top), stamp)
     with parallel.using(cores, settings.general.dask):
         if not parallel.remote():
             images.hold()
@@ -111,6 +117,7 @@ def run_job(
             raise InputError(f"The memory ran out: {job.size.advice}.") from None
         if top:
             _save(cube, examiner, record.folder(top))
+    examiner.checkpoint.remove()
     return cube
 
 

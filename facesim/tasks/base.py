@@ -1,11 +1,24 @@
 """What a task is: how it tests the models, what that costs, and how its results are read."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Protocol
 
 import xarray as xr
+from msgspec import Meta
 
 from facesim.tasks.examiner import Examiner
+
+SMALL_GALLERY = 200  # faces up to which every pair is scored and kept, unasked
+_FEW = 12  # faces, whose scores take as much room as the rest of a cell
+
+KeepScores = Annotated[
+    bool | None,
+    Meta(description=f"keep `score`, which grows as faces²; null: up to {SMALL_GALLERY} faces"),
+]
+
+
+def keeps_scores(setting: bool | None, studied: int) -> bool:
+    return studied <= SMALL_GALLERY if setting is None else setting
 
 
 @dataclass(frozen=True)
@@ -16,6 +29,14 @@ class ResultSize:
     scores: int  # further float32 numbers
     advice: str = "lower faces.count, or use fewer lights"  # how to keep less
     each_trained_view: bool = False  # whether it keeps that much for each of the split's views
+
+    @classmethod
+    def of_gallery(cls, shown: int, studied: int, scores: bool | None) -> "ResultSize":
+        """For a cell for each face shown, and perhaps its score for each studied face."""
+        if not keeps_scores(scores, studied):
+            return cls(shown, 0)
+        kept = cls(shown, shown * studied)
+        return replace(kept, advice="set task.scores=false") if studied > _FEW else kept
 
 
 @dataclass(frozen=True)

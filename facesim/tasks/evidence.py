@@ -11,7 +11,6 @@ A model that declares `log_posterior` has allowed for the light already. Its sco
 evidence there is, so they are left as they are.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -21,7 +20,7 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.models.base import Model, declared
-from facesim.tasks.examiner import Examiner
+from facesim.tasks.examiner import Examiner, Scored
 from facesim.tasks.identify import TOLERANCE
 
 # A mismatched pair is two faces, and a spread needs two more.
@@ -77,48 +76,23 @@ class YesNo:
         """How many faces are studied. They come first."""
         return len(examiner.images.faces) - self.distractors
 
-    def weigh(self, model: Model, scores: Array, any_face: bool = False) -> Array:
-        """(..., F) scores → (..., F) float32 evidence that the probe is each studied face.
+    def weigh(self, model: Model, scores: Array, chosen: Array) -> Array:
+        """(n, k) evidence that each probe is the faces whose (n, F) `scores` are those `chosen`."""
+        return above_the_others(scores, chosen) if self._rescales(model) else chosen
 
-        With `any_face`, the (...) evidence that it is one of them.
-        """
-        evidence = above_the_others(scores) if self._rescales(model) else scores
-        if any_face and declared(model).log_posterior:
-            with np.errstate(invalid="ignore"):  # the NaN of a missing image
-                return np.asarray(np.logaddexp.reduce(evidence, -1))
-        return evidence.max(-1) if any_face else evidence
-
-    def weigh_all(self, examiner: Examiner, scores: Array, any_face: bool = False) -> Array:
-        """`weigh` for (faces, views, M, F) scores."""
-        models = enumerate(examiner.models.values())
-        return np.stack([self.weigh(model, scores[:, :, k], any_face) for k, model in models], 2)
+    def weigh_any(self, model: Model, scores: Array) -> Array:
+        """(n, 1) evidence that each probe is one of the studied faces."""
+        if declared(model).log_posterior:
+            return np.asarray(np.logaddexp.reduce(scores, -1, keepdims=True))
+        return self.weigh(model, scores, scores.max(-1, keepdims=True))
 
     def _rescales(self, model: Model) -> bool:
         return self.evidence == "relative" and not declared(model).log_posterior
 
-    def mismatches(
-        self, examiner: Examiner, faces: Sequence[int], scores: Array, any_face: bool = False
-    ) -> list[Array]:
-        """Per model, the evidence that a batch's training images are other faces.
-
-        Each image's own face is taken out first, so that it meets the rest as a stranger would.
-        """
-        places = np.arange(scores.shape[-1] - 1)
-        others = (places + (places >= np.asarray(faces)[:, None]))[:, None]
-        return [
-            self.weigh(model, np.take_along_axis(scores[:, views, k], others, -1), any_face)
-            for k, (model, views) in enumerate(
-                zip(examiner.models.values(), examiner.trained_views, strict=True)
-            )
-        ]
-
-    def criteria(
-        self, examiner: Examiner, batches: list[list[Array]], any_face: bool = False
-    ) -> Array:
-        """(M,) float32 criteria, from each batch's `mismatches`."""
+    def criteria(self, examiner: Examiner, mismatches: Array, any_face: bool = False) -> Array:
+        """(M,) float32, from the (faces, V, M, k) evidence that training images are other faces."""
         criteria = []
-        for model, *parts in zip(examiner.models.values(), *batches, strict=True):
-            noise = np.concatenate(parts, axis=None)
+        for model, noise in zip(examiner.models.values(), mismatches.swapaxes(0, 2), strict=True):
             noise = noise[~np.isnan(noise)]
             # Weibull's positions are those at which a new draw passes at the stated rate.
             level = 1 - self.false_alarm_rate
@@ -127,6 +101,13 @@ class YesNo:
                 criterion = _with_one_more_face(float(criterion), self.targets(examiner), any_face)
             criteria.append(criterion)
         return np.array(criteria, np.float32)
+
+
+def as_strangers(scored: Scored) -> Array:
+    """(training images, F − 1) their scores for all faces but their own, from the next one on."""
+    scores, count = scored.scores[scored.trained], scored.scores.shape[1]
+    others = (scored.faces[scored.trained, None] + np.arange(1, count)) % count
+    return np.take_along_axis(scores, others, 1)
 
 
 def _with_one_more_face(criterion: float, faces: int, best: bool) -> float:
@@ -142,12 +123,14 @@ def _with_one_more_face(criterion: float, faces: int, best: bool) -> float:
     return float(-stdtrit(after - 1, tail) * np.sqrt((after + 1) / after))
 
 
-def above_the_others(scores: Array) -> Array:
-    """Each of (..., F) scores less the mean of the other F − 1, over their SD. Ties give 0."""
-    others = scores.shape[-1] - 1
-    centred = scores - scores.mean(-1, keepdims=True, dtype=float)
-    lead = centred * (others + 1) / others
-    variance = ((centred**2).sum(-1, keepdims=True) - centred * lead) / (others - 1)
+def above_the_others(scores: Array, chosen: Array) -> Array:
+    """Each (..., k) `chosen` of (..., F) scores less the mean of the other F − 1, over their SD.
+
+    Ties give 0.
+    """
+    others, mean = scores.shape[-1] - 1, scores.mean(-1, keepdims=True, dtype=float)
+    centred, lead = scores - mean, (chosen - mean) * (others + 1) / others
+    variance = (np.vecdot(centred, centred)[..., None] - (chosen - mean) * lead) / (others - 1)
     rounding = TOLERANCE * np.abs(scores).max(-1, keepdims=True) + 1e-30
     spread = np.maximum(np.sqrt(np.maximum(variance, 0)), rounding)
     return np.where(np.abs(lead) <= rounding, 0, lead / spread).astype(np.float32)

@@ -1,9 +1,8 @@
 """The models of a run, trained together and shown the same probes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 
 import numpy as np
 
@@ -15,6 +14,9 @@ from facesim.models.base import Model, Recognizer, Training, declared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
 from facesim.normalizers.base import Normalizer, Transform
 from facesim.renderers.scene import LUMINANCE
+from facesim.tasks.checkpoint import Checkpoint
+
+_SCORE_BYTES = 8  # a batch's scores, and one array of their size to work in
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,19 @@ class Trained:
     failures: Mapping[str, str]  # the reason for each of those
 
 
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One model's scores of n probes."""
+
+    model: Model
+    scores: Array  # (n, F) float32
+    faces: Array  # (n,) the face that each probe shows
+    trained: Array  # (n,) bool: whether the model studied faces in that probe's view
+
+
+Judge = Callable[[Scored], Array]  # → (n, K): all that a task needs to keep of the scores
+
+
 @dataclass(eq=False)
 class Examiner:
     images: ImageSet
@@ -34,6 +49,7 @@ class Examiner:
     models: Mapping[str, Model]
     trained_views: Array  # (M, V) bool: what each model may study
     advance: Callable[[int], object] = lambda faces: None  # told of each face studied or probed
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
     main: Trained | None = field(default=None, init=False)  # set by `study`
 
     def study(self, faces: Sequence[int]) -> Trained:
@@ -50,7 +66,7 @@ class Examiner:
         views = np.flatnonzero(trained_views.any(0))
         present = self.images.present[list(faces)][:, views]
         labels, shown = np.nonzero(present)
-        images, shown = _load(self.images, faces, views), views[shown]
+        images, shown = _load(self.images, np.take(faces, labels), views[shown]), views[shown]
         # Learnt from the views that all the models share, so that none gains from another's.
         common = trained_views[:, shown].all(0)
         shared = _grey(images if common.all() else images[common])
@@ -77,81 +93,80 @@ class Examiner:
                 failures[label] = str(reason)
         return Trained(len(faces), normalize, recognizers, failures)
 
-    def probe(
-        self, trained: Trained, faces: Sequence[int], views: Array | None = None
-    ) -> Iterator[tuple[Sequence[int], Array]]:
-        """Yields batches of faces with their (faces, views, M, studied faces) float32 scores.
+    def probe(self, trained: Trained, faces: range, judge: Judge, columns: int) -> Array:
+        """(faces, V, M, columns) float32: what `judge` makes of the scores of these faces' images.
 
-        A missing image, or a model that could not be trained, scores NaN.
+        A missing image, or a model that could not be trained, gives NaN.
         """
-        views = np.arange(len(self.images.views)) if views is None else views
-        most = self._most_at_once(trained)
-        step = max(1, most // len(views))
-        score = partial(_scores, self.images, self.models, trained, views, most)
+        shape = len(self.images.views), len(self.models), columns
+        found, most = np.empty((len(faces), *shape), np.float32), self._most_at_once(trained)
+        waiting = self.resume(found, faces)
+        step = max(1, most // len(self.images.views))
         if parallel.remote():
             step = min(step, -(-len(faces) // parallel.workers()))
-        batches = [faces[start : start + step] for start in range(0, len(faces), step)]
+        batches = [waiting[start : start + step] for start in range(0, len(waiting), step)]
+        portable = Examiner(self.images, self.normalizer, self.models, self.trained_views)
+        test = partial(portable._judged, trained, judge, columns)
         # On one machine, a batch at a time has all the threads, so that memory stays bounded.
-        results = parallel.over_faces(score, batches) if parallel.remote() else map(score, batches)
-        for batch, scores in zip(batches, results, strict=True):
-            if trained is self.main:
-                self.advance(len(batch))
-            yield batch, scores
+        results = parallel.over_faces(test, batches) if parallel.remote() else map(test, batches)
+        for batch, judged in zip(batches, results, strict=True):
+            found[np.subtract(batch, faces.start)] = judged
+            self.checkpoint.keep({face: found[face - faces.start] for face in batch})
+            self.advance(len(batch))
+        return found
 
-    def shown(self, trained: Trained) -> Iterator[tuple[Array, Array, Callable[[Model], Array]]]:
-        """Yields all the images in batches: their faces, their views, and each model's input."""
-        most, present = self._most_at_once(trained), self.images.present
-        count, step = present.shape[1], max(1, most // present.shape[1])
-        for first, start in product(range(0, len(present), step), range(0, count, most)):
-            faces, views = (
-                range(len(present))[first : first + step],
-                np.arange(count)[start:][:most],
-            )
-            rows, columns = np.nonzero(present[list(faces)][:, views])
-            if len(rows):
-                inputs = Inputs(_load(self.images, faces, views), trained.normalize)
-                yield first + rows, views[columns], inputs.for_model
+    def resume(self, found: Array, faces: range) -> list[int]:
+        """Fills the rows of the faces that an interrupted run tested, and gives the other faces."""
+        waiting = [face for face in faces if face not in self.checkpoint.earlier]
+        for face in self.checkpoint.earlier.keys() & faces:
+            found[face - faces.start] = self.checkpoint.earlier.pop(face)
+        self.advance(len(faces) - len(waiting))
+        return waiting
+
+    def _judged(self, trained: Trained, judge: Judge, columns: int, faces: list[int]) -> Array:
+        count, most = len(self.images.views), self._most_at_once(trained)
+        found = np.full((len(faces), count, len(self.models), columns), np.nan, np.float32)
+        for start in range(0, count, most):
+            views = np.arange(start, min(start + most, count))
+            rows, places = np.nonzero(self.images.present[faces][:, views])
+            if not len(rows):
+                continue
+            shown, seen = np.take(faces, rows), views[places]
+            inputs = Inputs(_load(self.images, shown, seen), trained.normalize)
+            for index, (label, model) in enumerate(self.models.items()):
+                if label in trained.recognizers:
+                    scores = trained.recognizers[label].score(inputs.for_model(model))
+                    scores = checked(scores, label, len(rows), trained.faces)
+                    scored = Scored(model, scores, shown, self.trained_views[index, seen])
+                    found[rows, seen, index] = judge(scored)
+        return found
+
+    def shown(self, trained: Trained, wanted: Array) -> Iterator[tuple[Array, Array, "Inputs"]]:
+        """Yields the (F, V) `wanted` images in batches: their faces, their views and the images."""
+        most, chosen = self._most_at_once(trained), np.flatnonzero(wanted)
+        if most > wanted.shape[1]:  # so that no head is made twice
+            most -= most % wanted.shape[1]
+        for start in range(0, len(chosen), most):
+            faces, views = np.unravel_index(chosen[start : start + most], wanted.shape)
+            yield faces, views, Inputs(_load(self.images, faces, views), trained.normalize)
 
     def _most_at_once(self, trained: Trained) -> int:
-        features = sum(declared(model).feature_bytes for model in self.models.values())
-        per_image = max(self.images.image_bytes, 4 * len(self.models) * trained.faces, features)
-        return max(1, BATCH_BYTES // per_image)
+        return most_at_once(self.images, self.models.values(), trained.faces)
 
 
-def _scores(
-    images: ImageSet,
-    models: Mapping[str, Model],
-    trained: Trained,
-    views: Array,
-    most: int,
-    faces: Sequence[int],
-) -> Array:
-    scores = np.full((len(faces), len(views), len(models), trained.faces), np.nan, np.float32)
-    for start in range(0, len(views), most):
-        some, part = views[start : start + most], scores[:, start : start + most]
-        present = images.present[list(faces)][:, some]
-        if not present.any():
-            continue
-        inputs = Inputs(_load(images, faces, some), trained.normalize)
-        for index, (label, model) in enumerate(models.items()):
-            if label in trained.recognizers:
-                result = trained.recognizers[label].score(inputs.for_model(model))
-                part[present, index] = _checked(result, label, present.sum(), trained)
-    return scores
+def most_at_once(images: ImageSet, models: Iterable[Model], studied: int) -> int:
+    """How many probes make a batch."""
+    features = sum(declared(model).feature_bytes for model in models)
+    return max(1, BATCH_BYTES // max(images.image_bytes, _SCORE_BYTES * studied, features))
 
 
-def _load(images: ImageSet, faces: Sequence[int], views: Array) -> Array:
-    """(n, H, W[, 3]) the images that exist of these faces, face by face."""
-    present = images.present[list(faces)][:, views]
-    loaded = np.empty((present.sum(), *images.image_shape), np.float32)
-    places = np.split(loaded, np.cumsum(present.sum(1))[:-1])
-    parallel.fill(places, partial(_existing, images, views), faces)
+def _load(images: ImageSet, faces: Array, views: Array) -> Array:
+    """(n, H, W[, 3]) the images of n faces and views, which ascend by face and then by view."""
+    loaded = np.empty((len(faces), *images.image_shape), np.float32)
+    shown, firsts = np.unique(faces, return_index=True)
+    wanted = zip(shown.tolist(), np.split(views, firsts[1:]), strict=False)
+    parallel.fill(np.split(loaded, firsts[1:]), lambda own: images.images(*own), wanted)
     return loaded
-
-
-def _existing(images: ImageSet, views: Array, face: int) -> Array:
-    own, shown = images.images(face, views), images.present[face, views]
-    return own if shown.all() else np.asarray(own[shown])
 
 
 class Inputs:
@@ -177,10 +192,13 @@ def _grey(images: Array) -> Array:
     return images @ LUMINANCE if images.ndim == 4 else images
 
 
-def _checked(scores: Array, label: str, probes: int, trained: Trained) -> Array:
-    if np.shape(scores) != (probes, trained.faces):
+def checked(scores: Array, label: str, probes: int, faces: int) -> Array:
+    """A model's scores as float32."""
+    if np.shape(scores) != (probes, faces):
         raise InputError(f"The model {label} gave scores of shape {np.shape(scores)}; it must give "
-                         f"(probes, faces), here ({probes}, {trained.faces}).")  # fmt: skip
+                         f"(probes, faces), here ({probes}, {faces}).")  # fmt: skip
+    with np.errstate(over="ignore"):
+        scores = np.asarray(scores, np.float32)
     if not np.isfinite(scores).all():
         raise InputError(f"The model {label} gave a score that is NaN or infinite.")
     return scores

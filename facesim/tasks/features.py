@@ -19,11 +19,9 @@ def features_of(examiner: Examiner, trained: Trained) -> dict[str, Array]:
     """By model, (F, V, D) float32, which is NaN where there is no image."""
     models = {k: own for k, own in trained.recognizers.items() if isinstance(own, Representation)}
     shape, found = examiner.images.present.shape, dict[str, Array]()
-    for faces, views, shown in examiner.shown(trained) if models else ():
-        rows = {
-            label: _checked(own.features(shown(examiner.models[label])), label, len(faces))
-            for label, own in models.items()
-        }
+    for faces, views, inputs in examiner.shown(trained, examiner.images.present) if models else ():
+        seen = {label: inputs.for_model(examiner.models[label]) for label in models}
+        rows = {k: _checked(own.features(seen[k]), k, len(faces)) for k, own in models.items()}
         if not found:
             needed = 4.0 * np.prod(shape) * sum(own.shape[1] for own in rows.values())
             require_memory(

@@ -1,6 +1,6 @@
 """Identification: which of the studied faces is this?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -9,23 +9,28 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.tasks.base import ResultSize, Verdict
-from facesim.tasks.examiner import Examiner
+from facesim.tasks.base import SMALL_GALLERY, KeepScores, ResultSize, Verdict, keeps_scores
+from facesim.tasks.examiner import Examiner, Trained
 
 TIE = "(tie)"  # in `predicted`, when several faces share the best score
 TOLERANCE = 2e-6  # relative; scores this close differ only by float32 rounding
-_MOST_KEPT = 200  # faces up to which scores are kept unasked
 
 
 @documented
 @dataclass(frozen=True)
 class Identify:
-    """Which of the studied faces is this?"""
+    """Which of the studied faces is this?
 
-    scores: Annotated[
-        bool | None,
-        Meta(description=f"keep `score`, which grows as faces²; null: up to {_MOST_KEPT} faces"),
-    ] = None
+    Above 200 faces, a model that can estimate its scores cheaply is searched: only the faces with a
+    chance are scored exactly. `true_rank` beyond those, and the SD in `margin`, then rest on the
+    estimates. The cube's `search_agreement` says how often the answers equalled those from scoring
+    every face, on `search_checked` random probes.
+    """
+
+    scores: KeepScores = None
+    exhaustive: Annotated[
+        bool, Meta(description="score every pair exactly in any gallery, as keeping `score` does")
+    ] = False
     representation: Annotated[
         bool, Meta(description="also measure identity and light in each model's features")
     ] = False
@@ -38,29 +43,36 @@ class Identify:
     fewest_studied = 2
 
     def size(self, studied: int) -> ResultSize:
-        if self.keeps_scores(studied) and studied > 12:  # the scores then outweigh the rest
-            return ResultSize(studied, studied**2, "set task.scores=false")
-        return ResultSize(studied, studied**2 if self.keeps_scores(studied) else 0)
-
-    def keeps_scores(self, faces: int) -> bool:
-        return faces <= _MOST_KEPT if self.scores is None else self.scores
+        return ResultSize.of_gallery(studied, studied, self.scores)
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
         names = np.array(examiner.images.faces)
         faces = range(len(names))
-        keep = self.keeps_scores(len(names))
-        parts, trained = [], examiner.study(faces)
-        for batch, scores in examiner.probe(trained, faces):
-            part = outcomes(scores, np.asarray(batch), names)
-            if keep:
-                part["score"] = ("face", "view", "model", "candidate"), scores
-            parts.append(part)
-        cube = xr.concat(parts, "face").assign_coords(face=names)
+        trained = examiner.study(faces)
+        if keeps_scores(self.scores, len(names)):
+            scores = examiner.probe(trained, faces, lambda scored: scored.scores, len(names))
+            cube = outcomes(scores, np.arange(len(names)), names).assign_coords(candidate=names)
+            cube["score"] = ("face", "view", "model", "candidate"), scores
+        else:
+            cube = self._without_scores(examiner, trained, names)
         if self.representation:
             from facesim.tasks.features import representation  # which loads numba
 
             cube = cube.assign(representation(examiner, trained))
-        return cube.assign_coords(candidate=names) if keep else cube
+        return cube.assign_coords(face=names)
+
+    def _without_scores(self, examiner: Examiner, trained: Trained, names: Array) -> xr.Dataset:
+        from facesim.tasks.audit import audited, record  # which load numba
+        from facesim.tasks.standing import standing
+
+        large = len(names) > SMALL_GALLERY
+        audits = audited(examiner, trained) if large and not self.exhaustive else []
+        searches = {audit.label: audit.search for audit in audits}
+        trained = replace(trained, recognizers={**trained.recognizers, **searches})
+        faces = range(len(names))
+        found = examiner.probe(trained, faces, lambda own: standing(own.scores, own.faces), 4)
+        cube = _variables(found, names)
+        return cube.assign(record(audits, list(examiner.models))) if large else cube
 
     @staticmethod
     def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
@@ -79,21 +91,21 @@ class Identify:
 
 def outcomes(scores: Array, truth: Array, names: Array) -> xr.Dataset:
     """Judges (n, V, M, F) scores, where the probes in row i show face `truth[i]`."""
-    is_true = (np.arange(len(names)) == truth[:, None])[:, None, None]
-    true = np.take_along_axis(scores, truth[:, None, None, None], -1)
-    best = scores.max(-1, keepdims=True)
-    slack = TOLERANCE * np.abs(best)
-    leaders = scores >= best - slack
-    better = (scores > true + slack).sum(-1)
-    tied = (np.abs(scores - true) <= slack).sum(-1)
-    lead = true[..., 0] - np.where(is_true, -np.inf, scores).max(-1)
-    spread = scores.std(-1)
-    measures = {
-        "correct": (leaders & is_true).any(-1) / np.maximum(leaders.sum(-1), 1),
-        "true_rank": better + (tied + 1) / 2,
-        "margin": lead / np.where(leaders.all(-1) | (spread == 0), np.inf, spread),
+    from facesim.tasks.standing import standing  # which loads numba
+
+    rows = scores.reshape(-1, len(names))
+    found = standing(rows, truth.repeat(len(rows) // len(truth)))
+    return _variables(found.reshape(*scores.shape[:-1], -1), names)
+
+
+def _variables(standings: Array, names: Array) -> xr.Dataset:
+    """From (n, V, M, 4), as `standing` gives them."""
+    chosen, leaders, rank, margin = np.moveaxis(standings, -1, 0)
+    answers = np.array([*names, "", TIE])  # so that −2 is no image, and −1 a tie
+    variables = {
+        "correct": np.sign(leaders) / np.maximum(leaders, 1, dtype=float),
+        "true_rank": rank.astype(float),
+        "margin": margin.copy(),
+        "predicted": answers[np.nan_to_num(chosen, nan=-2).astype(int)],
     }
-    missing, dims = np.isnan(true[..., 0]), ("face", "view", "model")
-    predicted = np.where(leaders.sum(-1) > 1, TIE, names[scores.argmax(-1)])
-    cube = xr.Dataset({k: (dims, np.where(missing, np.nan, v)) for k, v in measures.items()})
-    return cube.assign(predicted=(dims, np.where(missing, "", predicted)))
+    return xr.Dataset({name: (("face", "view", "model"), own) for name, own in variables.items()})

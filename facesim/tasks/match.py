@@ -84,9 +84,12 @@ class Match:
         see = lru_cache(2 * shown.shape[1])(matcher.see)  # neighbours share most of their foils
         shape = faces, len(images.views), len(references), len(examiner.models), shown.shape[1]
         similarity = np.empty(shape, np.float32)
-        for face in circle.tolist():
+        waiting = examiner.resume(similarity, range(faces))
+        examiner.advance(faces - len(waiting))
+        for face in circle[np.isin(circle, waiting)].tolist():
             seen = [see(other) for other in shown[face].tolist()]
             similarity[face] = matcher.similarities(seen[0], references, seen)
+            examiner.checkpoint.keep({face: similarity[face]})
             examiner.advance(2)
 
         same_view = np.arange(len(images.views))[:, None] == references

@@ -6,36 +6,44 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 
+from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.tasks.base import ResultSize, Verdict
-from facesim.tasks.evidence import YesNo, says_yes, yes_no_trials
-from facesim.tasks.examiner import Examiner
+from facesim.tasks.base import KeepScores, ResultSize, Verdict, keeps_scores
+from facesim.tasks.evidence import YesNo, as_strangers, says_yes, yes_no_trials
+from facesim.tasks.examiner import Examiner, Scored
 
 
 @documented
 @dataclass(frozen=True)
 class OldNew(YesNo):
-    """`face` is the face shown, `target` or not. The `candidate`s are the studied faces."""
+    """`face` is the face shown, `target` or not. The `candidate`s are the studied faces.
+
+    Where `score` is not kept, `nearest` names the studied face that scored best.
+    """
+
+    scores: KeepScores = None
 
     name: ClassVar[str] = "old_new"
     answers: ClassVar[tuple[str, ...]] = ("new", "old")
 
     def size(self, studied: int) -> ResultSize:
-        return ResultSize(studied + self.distractors, (studied + self.distractors) * studied)
+        return ResultSize.of_gallery(studied + self.distractors, studied, self.scores)
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
-        names, targets = examiner.images.faces, self.targets(examiner)
+        names, targets = np.array(examiner.images.faces), self.targets(examiner)
+        keep = keeps_scores(self.scores, targets)
+
+        def judge(scored: Scored) -> Array:
+            """The evidence; the same with a training image's own face left out; and the scores."""
+            scores, mismatch = scored.scores, np.full((len(scored.scores), 1), np.nan)
+            mismatch[scored.trained] = self.weigh_any(scored.model, as_strangers(scored))
+            kept = scores if keep else scores.argmax(1, keepdims=True)
+            return np.hstack([self.weigh_any(scored.model, scores), mismatch, kept])
+
         trained = examiner.study(range(targets))
-        shape = len(names), len(examiner.images.views), len(examiner.models)
-        score, evidence = np.empty((*shape, targets), np.float32), np.empty(shape, np.float32)
-        noise = []
-        for faces in range(targets), range(targets, len(names)):
-            for batch, scores in examiner.probe(trained, faces):
-                score[list(batch)] = scores
-                evidence[list(batch)] = self.weigh_all(examiner, scores, any_face=True)
-                if batch[0] < targets:
-                    noise.append(self.mismatches(examiner, batch, scores, any_face=True))
-        criterion = self.criteria(examiner, noise, any_face=True)
+        found = examiner.probe(trained, range(len(names)), judge, 2 + (targets if keep else 1))
+        evidence = found[..., 0].copy()
+        criterion = self.criteria(examiner, found[:targets, ..., 1], any_face=True)
 
         dims = "face", "view", "model"
         target = xr.DataArray(np.arange(len(names)) < targets, dims="face")
@@ -45,10 +53,13 @@ class OldNew(YesNo):
             "false_alarm": old.where(~target),
             "criterion": ("model", criterion),
             "evidence": (dims, evidence),
-            "score": ((*dims, "candidate"), score),
         }
-        labels = {"face": list(names), "candidate": list(names[:targets]), "target": target}
-        return xr.Dataset(variables, labels)
+        cube = xr.Dataset(variables, {"face": names, "target": target})
+        if keep:
+            cube["score"] = (*dims, "candidate"), found[..., 2:]
+            return cube.assign_coords(candidate=names[:targets])
+        nearest = np.append(names, "")[np.nan_to_num(found[..., 2], nan=-1).astype(int)]
+        return cube.assign(nearest=(dims, nearest))
 
     @staticmethod
     def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
@@ -62,9 +73,11 @@ class OldNew(YesNo):
     @staticmethod
     def verdict(cube: xr.Dataset, at: dict[str, int]) -> Verdict:
         trial = cube.isel(at)
-        shown, nearest = trial["face"].item(), trial["score"].idxmax("candidate").item()
+        shown = trial["face"].item()
         if trial["target"]:
             return Verdict(shown, {"studied": shown}, "missed")
+        named = trial["nearest"].item() if "nearest" in trial else ""
+        nearest = named or trial["score"].idxmax("candidate").item()
         return Verdict(shown, {"taken for": nearest}, "false alarm")
 
 

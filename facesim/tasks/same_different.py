@@ -6,10 +6,11 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 
+from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.tasks.base import ResultSize, Verdict
-from facesim.tasks.evidence import YesNo, says_yes, yes_no_trials
-from facesim.tasks.examiner import Examiner
+from facesim.tasks.base import SMALL_GALLERY, ResultSize, Verdict
+from facesim.tasks.evidence import YesNo, as_strangers, says_yes, yes_no_trials
+from facesim.tasks.examiner import Examiner, Scored
 from facesim.tasks.old_new import ran_old_new
 
 TARGET = "(target)"  # the first `candidate`: the probe shows the studied face itself
@@ -28,20 +29,28 @@ class SameDifferent(YesNo):
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
         names, targets = examiner.images.faces, self.targets(examiner)
+        # The criterion needs no more pairs than the largest small gallery has.
+        paired = min(targets - 1, -(-(SMALL_GALLERY**2) // targets))
+
+        def as_itself(scored: Scored) -> Array:
+            """The score and evidence for its own face, then a training image's for some others."""
+            own = np.take_along_axis(scored.scores, scored.faces[:, None], 1)
+            strangers, mismatch = as_strangers(scored), np.full((len(own), paired), np.nan)
+            mismatch[scored.trained] = self.weigh(scored.model, strangers, strangers[:, :paired])
+            return np.hstack([own, self.weigh(scored.model, scored.scores, own), mismatch])
+
+        def as_each_target(scored: Scored) -> Array:
+            scores = scored.scores
+            return np.hstack([scores, self.weigh(scored.model, scores, scores)])
+
         trained = examiner.study(range(targets))
-        shape = targets, len(examiner.images.views), len(examiner.models), 1 + self.distractors
-        score, evidence = np.empty((2, *shape), np.float32)
-        noise = []
-        for batch, scores in examiner.probe(trained, range(targets)):
-            rows, own = np.arange(len(batch)), np.asarray(batch)
-            score[own, ..., 0] = scores[rows, ..., own]
-            evidence[own, ..., 0] = self.weigh_all(examiner, scores)[rows, ..., own]
-            noise.append(self.mismatches(examiner, batch, scores))
-        criterion = self.criteria(examiner, noise)
-        for batch, scores in examiner.probe(trained, range(targets, len(names))):
-            shown = np.asarray(batch) - targets + 1
-            score[..., shown] = scores.swapaxes(0, -1)
-            evidence[..., shown] = self.weigh_all(examiner, scores).swapaxes(0, -1)
+        own = examiner.probe(trained, range(targets), as_itself, 2 + paired)
+        criterion = self.criteria(examiner, own[..., 2:])
+        others = examiner.probe(trained, range(targets, len(names)), as_each_target, 2 * targets)
+        score, evidence = (
+            np.concatenate([own[..., k, None], part.swapaxes(0, -1)], -1)
+            for k, part in enumerate(np.split(others, 2, -1))
+        )
 
         dims = "face", "view", "model", "candidate"
         same = xr.DataArray(says_yes(evidence, criterion[:, None]), dims=dims)

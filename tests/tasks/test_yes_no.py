@@ -52,9 +52,9 @@ def test_evidence_is_the_lead_over_the_other_faces_in_their_sds():
     for face in range(7):
         others = np.delete(scores.astype(float), face, 1)
         expected = (scores[:, face] - others.mean(1)) / others.std(1, ddof=1)
-        np.testing.assert_allclose(above_the_others(scores)[:, face], expected, atol=1e-4)
-    assert (above_the_others(np.full((2, 5), 0.3, np.float32)) == 0).all()
-    assert 100 < above_the_others(np.array([1.0, 0, 0, 0]))[0] < np.inf
+        np.testing.assert_allclose(above_the_others(scores, scores)[:, face], expected, atol=1e-4)
+    assert (above_the_others(tied := np.full((2, 5), 0.3, np.float32), tied) == 0).all()
+    assert 100 < above_the_others(np.array([1.0, 0, 0, 0]), np.ones(1))[0] < np.inf
 
 
 @TASKS

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Training
 from facesim.models.gallery import NearestNeighbour
@@ -36,16 +37,21 @@ class Fisherfaces:
     def fit(self, training: Training) -> NearestNeighbour:
         training.require(2)
         rows = standardized(training.images, training.mask)
-        centred = rows - rows.mean(0, dtype=float).astype(np.float32)
-        count = min(self.components, len(rows) - training.faces)
+        mean = rows.mean(0, dtype=float).astype(np.float32)
+        rows -= mean  # in place and back again, as a copy would double the memory
+        projection = self._discriminants(rows, training)
+        rows += mean
+        return NearestNeighbour.of(training.mask, rows, training.labels, projection)
+
+    def _discriminants(self, centred: Array, training: Training) -> Array:
+        """(k, P) float32, from the (N, P) centred training images."""
+        count = min(self.components, len(centred) - training.faces)
         energy, vectors = leading_vectors(centred, count)
         # Whitened, the total scatter is the identity, so the discriminants are the principal
         # axes of the faces' means, and no generalised eigenproblem is needed.
         whiten = 1 / np.sqrt(energy + _RIDGE)
-        points = vectors * np.sqrt(energy) * whiten
-        means = np.array([points[own].sum(0) / np.sqrt(len(own)) for own in training.by_face()])
+        means = np.array([vectors[own].sum(0) / np.sqrt(len(own)) for own in training.by_face()])
         wanted = min(self.discriminants, training.faces - 1)
-        axes = np.linalg.svd(means, full_matrices=False).Vh[:wanted]
-        mixtures = unit_rows(axes * whiten) / np.sqrt(energy) @ vectors.T
-        projection = mixtures.astype(np.float32) @ centred
-        return NearestNeighbour.of(training.mask, rows, training.labels, projection)
+        axes = np.linalg.svd(means * np.sqrt(energy) * whiten, full_matrices=False).Vh[:wanted]
+        mixtures = (unit_rows(axes * whiten) / np.sqrt(energy)).astype(vectors.dtype) @ vectors.T
+        return np.asarray(mixtures.astype(np.float32) @ centred)

@@ -12,7 +12,7 @@ _SETTLED = 0.01  # a step that moves no eigenvalue by this share is the last
 
 
 def leading_vectors(rows: Array, count: int) -> tuple[Array, Array]:
-    """The k largest eigenvalues of rows · rowsᵀ and their (n, k) vectors, in float64.
+    """The k largest eigenvalues of rows · rowsᵀ and their (n, k) vectors.
 
     k is less than `count` if the rank is, within the rows' precision. With many more rows than
     `count`, the vectors are the best within a block Krylov space.
@@ -22,8 +22,15 @@ def leading_vectors(rows: Array, count: int) -> tuple[Array, Array]:
     steps, whole_up_to = (12, _WHOLE_UP_TO) if count < 100 else (2, 2000)
     if len(rows) <= max(whole_up_to, (count + _SPARE) * steps):
         energy, vectors = np.linalg.eigh((rows @ rows.T).astype(float))
+    elif rows.shape[1] <= 1.5 * whole_up_to:  # few columns, so their products are the smaller
+        energy, axes = _largest(*np.linalg.eigh((rows.T @ rows).astype(float)), count, rows)
+        return energy, rows @ (axes / np.sqrt(energy)).astype(rows.dtype)
     else:
         energy, vectors = _krylov(rows, count, steps)
+    return _largest(energy, vectors, count, rows)
+
+
+def _largest(energy: Array, vectors: Array, count: int, rows: Array) -> tuple[Array, Array]:
     kept = np.flatnonzero(energy > _floor(energy, rows))[::-1][:count]
     return energy[kept], vectors[:, kept]
 
@@ -57,4 +64,4 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
         ):
             break
         latest, previous = rows @ images[end - block : end].T, wanted
-    return wanted, space[:end].T @ vectors[:, -count:]
+    return wanted, space[:end].T @ vectors[:, -count:].astype(rows.dtype)
