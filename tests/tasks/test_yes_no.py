@@ -157,3 +157,11 @@ def test_over_a_thousand_faces_are_not_taken_for_too_few(task):
     tiny = "camera.size=8", "models=[correlation]", "lights=mpi"
     [job] = plan_of([*tiny, f"task={task}", "faces.count=1001"], Composer()).jobs
     assert job.settings.faces.count == 1001
+
+
+def test_old_new_without_scores_gives_the_same_answers_and_names_the_nearest():
+    run = "task=old_new", "faces.count=6", "camera.size=16", "models=[correlation]"
+    full, lean = facesim.run(*run), facesim.run(*run, "task.scores=false")
+    assert "score" not in lean and lean.evidence.equals(full.evidence)
+    assert (lean.nearest == full.score.idxmax("candidate")).all()
+    assert lean.facesim.detection().equals(full.facesim.detection())

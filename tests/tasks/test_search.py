@@ -1,0 +1,164 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
+
+import facesim
+from facesim.models.base import Estimates
+from facesim.models.image.correlation import Correlation
+from facesim.models.numerics.face_rows import DISTANCE, ENERGY, PRODUCT, FaceRows
+from facesim.models.search import refine
+from facesim.tasks.audit import SAMPLE, Audit, _samples
+from facesim.tasks.standing import standing
+
+FEW = "lights=grid", "lights.azimuth=[0,60]", "lights.elevation=[0,15]", "camera.size=16"
+LARGE = "faces.count=210", "split=single_frontal", "camera.samples=1", *FEW
+
+
+@pytest.mark.parametrize("size", [20, 600])
+@pytest.mark.parametrize("rule", [DISTANCE, PRODUCT, ENERGY])
+def test_rows_of_uneven_faces_score_as_their_definitions_say(rule, size):
+    random = np.random.default_rng(0)
+    labels = random.permutation(np.arange(300).repeat(random.integers(1, 6, 300)))
+    rows = (random.normal(size=(len(labels), size)) / (3 * size) ** 0.5).astype(np.float32)
+    probes = (random.normal(size=(70, size)) / size**0.5).astype(np.float32)
+    each = {DISTANCE: -cdist(probes, rows, "sqeuclidean"), PRODUCT: probes @ rows.T}.get(rule)
+    expected = np.column_stack(
+        [
+            np.minimum(((probes @ rows[own].T) ** 2).sum(1) - 1, 0)
+            if rule == ENERGY
+            else each[:, own].max(1)
+            for own in labels == np.arange(300)[:, None]
+        ]
+    )
+    stored = FaceRows.of(rule, rows, labels)
+    np.testing.assert_allclose(stored.scores(probes), expected, atol=1e-5)
+    which, faces = random.integers(0, 70, 300), np.arange(300)
+    pairs = stored.pair_scores(probes, which, faces)
+    np.testing.assert_allclose(pairs, expected[which, faces], atol=1e-5)
+
+
+@pytest.mark.parametrize("rule", [DISTANCE, PRODUCT, ENERGY])
+def test_equal_faces_tie_exactly_from_one_tile_to_another(rule):
+    rows = np.random.default_rng(0).normal(size=(401, 3, 37)).astype(np.float32) / 20
+    rows[[150, 400]] = rows[1]
+    scores = FaceRows.of(rule, rows.reshape(-1, 37), np.arange(401).repeat(3)).scores(rows[:, 0])
+    assert (scores[:, [150, 400]] == scores[:, [1]]).all()
+
+
+def searched(exact, guesses, width=16):
+    estimates = Estimates(guesses.astype(np.float32), lambda which, faces: exact[which, faces])
+    return estimates.scores, refine(estimates, width, exact.__getitem__) / exact.size
+
+
+@pytest.mark.parametrize(("noise", "most"), [(0.0, 0.017), (0.1, 0.02), (0.4, 0.4), (30.0, 1.0)])
+def test_the_worse_the_estimates_the_more_faces_are_scored(noise, most):
+    random = np.random.default_rng(1)
+    exact = random.normal(size=(500, 1000)).astype(np.float32)
+    scores, share = searched(exact, exact + 5 + noise * random.normal(size=exact.shape))
+    assert share <= most
+    if noise < 1:
+        assert (scores.argmax(1) == exact.argmax(1)).all()
+        assert (scores.max(1) == exact.max(1)).all()
+        assert abs((scores - exact).mean()) < 2 * noise + 1e-5
+
+
+def test_a_tie_among_more_faces_than_the_width_is_found_whole():
+    exact = np.zeros((2, 400), np.float32) - 1
+    exact[0, ::10] = -0.5
+    scores, _ = searched(exact, exact - 0.1)
+    assert standing(scores, np.zeros(2, int))[:, 1].tolist() == [40, 400]
+
+
+def test_standing_equals_scipys_ranks():
+    scores = np.random.default_rng(0).integers(0, 30, (200, 53)).astype(np.float32)
+    truth = np.arange(200) % 53
+    chosen, leaders, rank, margin = standing(scores, truth).T
+    true, top = scores[np.arange(200), truth], scores == scores.max(1, keepdims=True)
+    assert (chosen == np.where(top.sum(1) == 1, scores.argmax(1), -1)).all()
+    assert (leaders == top.sum(1) * (true == scores.max(1))).all()
+    assert (rank == rankdata(-scores, axis=1)[np.arange(200), truth]).all()
+    rivals = np.where(np.arange(53) == truth[:, None], -1, scores).max(1)
+    np.testing.assert_allclose(margin, (true - rivals) / scores.std(1), atol=1e-5)
+
+
+def test_samples_never_share_a_probe_and_hold_only_images_that_exist():
+    present = np.random.default_rng(0).random((300, 11)) < 0.8
+    samples = np.array(list(_samples(present, 0)))
+    assert (samples.sum(0) == present).all()
+    assert samples[0].sum() == SAMPLE and 100 < samples[0].any(1).sum() < 200
+
+
+@dataclass(frozen=True)
+class Misleading:
+    """Correlation, whose first pass puts the best face so many places down, with no other error."""
+
+    places: int = 0
+
+    def fit(self, training):
+        return _Misleading(Correlation().fit(training).score, self.places)
+
+
+@dataclass(frozen=True)
+class _Misleading:
+    score: object
+    places: int
+
+    def first_pass(self):
+        def estimates(probes):
+            exact = self.score(probes)
+            guesses, rows = exact.copy(), np.arange(len(exact))
+            guesses[rows, exact.argmax(1)] = np.sort(exact)[:, -1 - self.places] - 1e-6
+            return Estimates(guesses, lambda which, faces: exact[which, faces])
+
+        return estimates
+
+
+def misleading(label, places):
+    return f"+models.{label}={{_target_:{__name__}.Misleading,places:{places}}}"
+
+
+def test_a_run_widens_a_search_that_misses_and_gives_up_one_that_must_be_too_wide():
+    models = "models=[correlation]", *map(misleading, ["fair", "poor", "useless"], [2, 10, 100])
+    cube = facesim.run(*LARGE, *models)
+    assert (cube.predicted == cube.predicted.sel(model="correlation")).all()
+    assert cube.search_checked.values.tolist() == [0, SAMPLE, SAMPLE, 0]
+    np.testing.assert_array_equal(cube.search_agreement, [np.nan, 1, 1, np.nan])
+    np.testing.assert_allclose(cube.search_share, [1, 16 / 210, 32 / 210, 1], atol=0.01)
+
+
+def test_the_recorded_agreement_can_be_below_one(monkeypatch):
+    check = Audit.check  # with no first sample to widen it, the search meets the second too narrow
+    monkeypatch.setattr(
+        Audit, "check", lambda own, probes, counts: counts and check(own, probes, 1)
+    )
+    cube = facesim.run(*LARGE, "faces.count=260", "models=[correlation]", misleading("poor", 20))
+    assert (cube.predicted == cube.predicted.sel(model="correlation")).all()
+    poor = cube.sel(model="poor")  # wrong throughout one sample, and right in the next
+    assert (poor.search_checked, poor.search_agreement) == (2 * SAMPLE, 0.5)
+
+
+@pytest.mark.parametrize("key", ["task.exhaustive=true", "task.scores=true"])
+def test_a_setting_forces_every_pair(key, monkeypatch):
+    monkeypatch.setattr(_Misleading, "first_pass", None)
+    cube = facesim.run(*LARGE, "models=[correlation]", misleading("poor", 10), key)
+    assert (cube.margin == cube.margin.sel(model="correlation")).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scene", [(), ("lights=yaleb", "capture=photographic")])
+def test_searched_models_answer_as_exhaustive_ones_do(scene):
+    run = (
+        "faces.count=350",
+        "camera.size=48",
+        "seed=5",
+        "models=[correlation,subspace,cone]",
+        *scene,
+    )
+    searched, full = facesim.run(*run), facesim.run(*run, "task.exhaustive=true")
+    assert (searched.search_share < 0.25).all() and (full.search_share == 1).all()
+    assert ((searched.predicted == full.predicted).mean(["face", "light"]) >= 0.999).all()
+    assert abs(searched.margin - full.margin).mean() < 0.02 * abs(full.margin).mean()
+    assert abs(np.log(searched.true_rank / full.true_rank)).mean() < 0.02
