@@ -151,8 +151,8 @@ def yes_no_trials(
 
     `distractor` numbers the person shown, where that is not one of the cube's faces; else −1.
     """
-    lead = evidence.astype(float) - criterion
-    correct = ((lead > 0) == signal).astype(float).where(lead.notnull())
-    margin = lead.where(signal, -lead)
+    lead = evidence - criterion
+    correct = ((lead > 0) == signal).astype(np.float32).where(lead.notnull())
+    margin = lead * (2 * signal - 1).astype(np.int8)
     columns = {"correct": correct, "margin": margin, "signal": signal, "evidence": evidence}
     return columns | {"distractor": xr.Variable((), -1) if distractor is None else distractor}

@@ -59,7 +59,7 @@ class Identify:
             from facesim.tasks.features import representation  # which loads numba
 
             cube = cube.assign(representation(examiner, trained))
-        return cube.assign_coords(face=names)
+        return cube.assign_coords(face=names, studied=len(names))
 
     def _without_scores(self, examiner: Examiner, trained: Trained, names: Array) -> xr.Dataset:
         from facesim.tasks.audit import audited, record  # which load numba

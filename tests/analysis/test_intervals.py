@@ -72,7 +72,7 @@ def test_an_unbounded_mean_has_the_t_interval_over_people():
     cube = made_up(faces=12).sel(model="good")
     expected = ttest_1samp(cube.margin[:, 1:].mean("light"), 0).confidence_interval()
     found = cube.facesim.measure("margin")
-    np.testing.assert_allclose([found.low, found.high], expected)
+    np.testing.assert_allclose([found.low, found.high], expected, rtol=1e-6)
 
 
 def test_resamples_leave_people_out_in_groups_or_give_no_interval():
