@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench docs
 
 demo: .venv/.user
 	$(BIN)/facesim run
@@ -18,6 +18,9 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
+docs: .venv/.docs
+	$(BIN)/python -m tools.build_site
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -27,4 +30,8 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@ .venv/.user
+
+.venv/.docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[docs]"
 	touch $@ .venv/.user

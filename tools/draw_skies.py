@@ -1,4 +1,4 @@
-"""Draws the six heads under six generated skies in docs/natural_light.md.
+"""Draws the six heads under six generated skies in docs/rendering.md.
 
 python -m tools.draw_skies
 """

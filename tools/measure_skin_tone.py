@@ -1,4 +1,4 @@
-"""Prints accuracy on the darkest and lightest thirds of 100 heads, for docs/faces.md.
+"""Prints accuracy on the darkest and lightest thirds of 100 heads, for docs/realism.md.
 
 python -m tools.measure_skin_tone [OVERRIDES]
 """

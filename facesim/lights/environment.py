@@ -35,14 +35,8 @@ _Turn = Annotated[float, Meta(ge=-360, le=360)]
 class Environment:
     """Natural light: one light for each map of the surroundings, and each turn of it.
 
-    The generated skies are plausible scenes, not measurements, and `uniform` is white all round. A
-    map of your own is a Radiance `.hdr` or OpenEXR `.exr` file. It is equirectangular, twice as
-    wide as it is high, at most 16,384 pixels wide, and linear with sRGB primaries. Other shapes,
-    damaged files and ordinary pictures such as JPEG, whose sun is clipped, are refused.
-
-    A map shows what the head sees. The camera is in its middle and the zenith on top, so its left
-    half lights the right of the image. A turn adds to every azimuth. The map stays with the camera
-    when the head is posed. It is never seen as a background, and there is no white balance.
+    The generated skies are plausible scenes, not measurements, and `uniform` is white all round.
+    docs/rendering.md has the maps' format.
 
     Each map is scaled so that a white matte surface, turned to catch the most light, has a
     luminance of `intensity`. So a uniform map gives a convex object its albedo, and one bright

@@ -59,22 +59,8 @@ _MAX_CELLS = 10**8  # faces × views
 class Photos:
     """Photographs in a folder, in a table, in a MATLAB file or in a stimulus database.
 
-    Without a table, each folder is one person. Folders named like `session2` or `2024-05-17` are
-    looked through, above or below a person's, and so is the only folder of a person who has no
-    pictures of their own. In a flat folder, names such as `subject01.happy` and `s3_07.pgm` begin
-    with the person. Any other layout needs a `pattern`:
-
-    - `FACE_*` reads `ann_01.jpg`.
-    - `*/FACE/*` reads `women/ann/1.jpg`, because a pattern with a slash is for the whole path.
-    - `FACE_azAZIMUTH_elELEVATION` reads `ann_az-30_el15.png`. The other words are `LIGHT`, `POSE`,
-      `YAW`, `PITCH` and `ROLL`.
-    - `"'(?P<face>.{4})(?P<light>.*)'"` reads `AF01NES.JPG`, by a regular expression.
-
-    With no light and no angles, a person's photographs are numbered `photo001`, `photo002` and so
-    on, in the order of their file names, and the cube's angles and distances are NaN. The default
-    split trains on the first half of the numbers that everybody has, six at most, and
-    `split=random` draws as many from `seed`. With angles, the default is the six most frontal
-    lights, or half of a smaller set.
+    Where the lights have angles, the default split trains on the six most frontal, or on half of a
+    smaller set. docs/photographs.md has the layouts and formats.
 
     With eye positions, each picture is turned, scaled and shifted so that the eyes are level and 63
     mm apart in the camera's frame. Without them, the pictures are taken as already aligned. Each is
@@ -82,6 +68,9 @@ class Photos:
     `camera.aperture=oval`. Resampling is anti-aliased, in linear light. The models see only the
     pixels that lie inside the aperture and inside every picture, so that no picture's edge can give
     a person away.
+
+    Eye alignment enlarges a turned head, whose eyes are closer together in the picture. So crop
+    strong poses yourself, and leave the eye positions out.
     """
 
     path: Annotated[
