@@ -10,7 +10,7 @@ from facesim.cube.record import REPORT
 from facesim.jobs.execute import execute
 from facesim.jobs.folder import resumed
 from facesim.jobs.plan import Plan, plan_of
-from facesim.jobs.size import disk
+from facesim.jobs.size import PROCESS_BYTES, disk
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -54,7 +54,7 @@ def _describe(plan: Plan) -> None:
     rows: list[dict[str, object]] = []
     for job in plan.jobs:
         labels, size = job.record.labels, job.size
-        sizes = {"memory": size_text(size.memory), "cube": size_text(size.result)}
+        sizes = {"memory": size_text(PROCESS_BYTES + size.memory), "cube": size_text(size.result)}
         state = "done" if labels in finished else "to do"
         rows.append({**labels, "images": f"{size.images:,}", **sizes, "state": state})
     print(pd.DataFrame(rows).to_string(index=False))

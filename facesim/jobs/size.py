@@ -1,6 +1,7 @@
 """What a job will take, worked out before it starts.
 
-The figures are meant to be a little low, so that nothing that would fit is refused.
+A job trains, tests, saves and reports in turn, so its memory is that of the largest stage. The
+figures were measured on whole commands, and `python -m benchmarks.bench_scale memory` checks them.
 """
 
 from collections.abc import Sequence
@@ -12,12 +13,16 @@ from facesim.compute.resources import memory_limit, require_disk, require_memory
 from facesim.images.base import BATCH_BYTES, HELD_BYTES, ImageSet
 from facesim.jobs.settings import Settings
 from facesim.models.base import declared
+from facesim.tasks.examiner import most_at_once
 
 _CELL_BYTES = 48  # three measures and a predicted name
-_TRAINING_COPIES = 3  # as loaded, as normalised, and as a model works on them or keeps them
+_REPORT_BYTES = 45, 150  # for each trial; and at least so many for each trial of one model
+_BATCH_COPIES = 3  # as images, as a model's rows, and their scores
 _EXAMPLES_BYTES = 1e6
-_WORKER_BYTES = 300e6  # Python and the libraries
+PROCESS_BYTES = 270e6  # Python, the libraries and the kernels
 _FEWER = "lower faces.count or camera.size, or use fewer lights"
+_TRAINING = "lower faces.count or camera.size, or train on fewer lights"
+_FINE = "lower camera.size, camera.samples or jobs"
 
 
 @dataclass(frozen=True)
@@ -34,28 +39,48 @@ class Size:
 
     @property
     def advice(self) -> str:
-        parts = self.working | {self.result_advice: self.result}
+        parts = dict(self.working)
+        parts[self.result_advice] = parts.get(self.result_advice, 0) + self.result
         return max(parts, key=lambda advice: parts[advice])
 
 
 def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: int) -> Size:
     """For a run on so many studied faces of this kind."""
-    count, kept = (
-        (studied + settings.task.distractors) * len(images.views),
-        settings.task.size(studied),
-    )
-    cube = len(images.views) * len(settings.models) * (_CELL_BYTES * kept.cells + 4 * kept.scores)
-    cube *= trained_views if kept.each_trained_view else 1
-    probes = count * images.image_bytes
-    features = sum(declared(model).feature_bytes for model in settings.models.values())
-    training = studied * trained_views * (_TRAINING_COPIES * images.image_bytes + 2 * features)
-    working: dict[str, float] = {
-        "lower faces.count or camera.size, or train on fewer lights": (
-            training + (probes if probes <= HELD_BYTES else 0)
-        ),
-        "lower camera.size or camera.samples": images.working_bytes + 2 * _batch(images, probes),
-    }
+    count = (studied + settings.task.distractors) * len(images.views)
+    kept, models = settings.task.size(studied), len(settings.models)
+    repeats = len(images.views) * (trained_views if kept.each_trained_view else 1)
+    cube = repeats * models * (_CELL_BYTES * kept.cells + 4 * kept.scores)
+    report = repeats * kept.trials * max(_REPORT_BYTES[0] * models, _REPORT_BYTES[1])
+
+    training = studied * trained_views
+    fitted, fitting, scratch = _models(settings, images, studied, training)
+    copies = 1 if settings.normalizer.keeps_linear else 2
+    batch = min(count, most_at_once(images, settings.models.values(), studied)) * images.image_bytes
+    rendering = images.working_bytes * threads.count()
+    stages = [
+        {_TRAINING: fitted + fitting + copies * training * images.image_bytes, _FINE: scratch},
+        {_TRAINING: fitted, _FINE: scratch + rendering + (_BATCH_COPIES + copies - 1) * batch},
+        {_TRAINING: fitted, kept.advice: cube},  # the file is put together in memory
+        {kept.advice: report},
+    ]
+    working = max(stages, key=lambda stage: sum(stage.values()))
+    if (held := count * images.image_bytes) <= HELD_BYTES:
+        working[_TRAINING] = working.get(_TRAINING, 0) + held
     return Size(count, cube, cube + _EXAMPLES_BYTES, working, kept.advice)
+
+
+def _models(
+    settings: Settings, images: ImageSet, faces: int, training: int
+) -> tuple[float, float, float]:
+    """Bytes that the fitted models hold, that fitting one adds, and of their threads' scratch."""
+    pixels, fitted, fitting, scratch = int(images.mask.sum()), 0.0, 0.0, 0.0
+    for own in map(declared, settings.models.values()):
+        rows = training * max(4.0 * pixels, own.feature_bytes)
+        fitted += faces * own.face_bytes(pixels) if own.face_bytes else rows
+        usual = 0 if own.face_bytes else rows
+        fitting = max(fitting, own.fitting_bytes(training, pixels) if own.fitting_bytes else usual)
+        scratch = max(scratch, threads.count() * own.working_bytes(pixels))
+    return fitted, fitting, scratch
 
 
 def size_of_rendering(images: ImageSet, held: float = 0, file_bytes: float = 0) -> Size:
@@ -70,7 +95,7 @@ def size_of_rendering(images: ImageSet, held: float = 0, file_bytes: float = 0) 
         count,
         held,
         count * file_bytes,
-        {"lower camera.size, camera.samples or jobs": working},
+        {_FINE: working},
         advice,
     )
 
@@ -100,4 +125,4 @@ def require_room(sizes: Sequence[Size], folder: Path | None = None, here: bool =
 
 def side_by_side(sizes: Sequence[Size]) -> int:
     """How many of these jobs memory can hold at once, with a margin for the estimate's error."""
-    return max(1, int(memory_limit() // (2 * max(job.memory for job in sizes) + _WORKER_BYTES)))
+    return max(1, int(memory_limit() // (2 * max(job.memory for job in sizes) + PROCESS_BYTES)))

@@ -95,8 +95,10 @@ class Model(Protocol):
     sees_color: true to be given RGB when the camera records it, in place of luminance
     log_posterior: true if a score is log P(face | probe), which yes/no tasks do not rescale
     feature_bytes: the memory that it takes for each image, which limits a batch of probes
-    face_bytes(pixels): the memory that it holds for each face, given the pixels in the mask
-    working_bytes(pixels): what each thread takes beside that, to fit or to score
+    face_bytes(pixels): the memory that it holds for each face, given the pixels in the mask;
+        without it, it is taken to hold one copy of the training images and to fit with another
+    fitting_bytes(images, pixels): what it takes beside that while it fits so many images
+    working_bytes(pixels): what each thread takes beside those, to fit or to score
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
     """
 
@@ -122,7 +124,8 @@ class Declared:
     sees_color: bool = False
     log_posterior: bool = False
     feature_bytes: int = 0
-    face_bytes: Callable[[int], float] = lambda pixels: 0
+    face_bytes: Callable[[int], float] | None = None
+    fitting_bytes: Callable[[int, int], float] | None = None
     working_bytes: Callable[[int], float] = lambda pixels: 0
     one_process: bool = False
 

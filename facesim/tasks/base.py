@@ -27,8 +27,13 @@ class ResultSize:
 
     cells: int
     scores: int  # further float32 numbers
+    trials_a_cell: int = 1
     advice: str = "lower faces.count, or use fewer lights"  # how to keep less
     each_trained_view: bool = False  # whether it keeps that much for each of the split's views
+
+    @property
+    def trials(self) -> int:
+        return self.cells * self.trials_a_cell
 
     @classmethod
     def of_gallery(cls, shown: int, studied: int, scores: bool | None) -> "ResultSize":

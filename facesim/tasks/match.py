@@ -63,7 +63,9 @@ class Match:
 
     def size(self, studied: int) -> ResultSize:
         cells = studied * (1 + min(self.foils, studied - 1))
-        return ResultSize(cells, 0, "choose fewer references with split", each_trained_view=True)
+        return ResultSize(
+            cells, 0, advice="choose fewer references with split", each_trained_view=True
+        )
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
         from facesim.tasks.matcher import Matcher, even_criterion  # which loads numba

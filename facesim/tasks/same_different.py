@@ -25,7 +25,7 @@ class SameDifferent(YesNo):
     answers: ClassVar[tuple[str, ...]] = ("different", "same")
 
     def size(self, studied: int) -> ResultSize:
-        return ResultSize(studied, 2 * studied * (1 + self.distractors))
+        return ResultSize(studied, 2 * studied * (1 + self.distractors), 1 + self.distractors)
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
         names, targets = examiner.images.faces, self.targets(examiner)

@@ -15,6 +15,9 @@ class Correlation:
     nearest training image, which is 2r − 2 for a correlation r.
     """
 
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        return 0
+
     def fit(self, training: Training) -> NearestNeighbour:
         rows = standardized(training.images, training.mask)
         return NearestNeighbour.of(training.mask, rows, training.labels)

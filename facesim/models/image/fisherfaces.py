@@ -10,7 +10,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Training
 from facesim.models.gallery import NearestNeighbour
-from facesim.models.numerics.eigen import leading_vectors
+from facesim.models.numerics.eigen import leading_bytes, leading_vectors
 from facesim.models.numerics.linear import standardized, unit_rows
 
 _RIDGE = 1e-9  # on the scatter; it orders the directions in which no face varies
@@ -33,6 +33,12 @@ class Fisherfaces:
     discriminants: Annotated[
         int, Meta(ge=1, le=10_000, description="most discriminants; also ≤ faces − 1")
     ] = 200
+
+    def face_bytes(self, pixels: int) -> float:
+        return 50 * self.discriminants
+
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        return 4 * images * pixels + leading_bytes(images, pixels, self.components)
 
     def fit(self, training: Training) -> NearestNeighbour:
         training.require(2)

@@ -23,13 +23,19 @@ class Subspace(OnePose):
     This model takes the three that fit a face's training images best.
     """
 
+    def face_bytes(self, pixels: int) -> float:
+        return 3 * 4 * pixels
+
     def fit_pose(self, training: Training) -> "Subspaces":
         training.require(3)
-        mask = training.mask
-        bases = each_without_blas_threads(
-            lambda own: span(pixels(training.images[own], mask), 3), training.by_face()
-        )
-        return Subspaces(mask, np.stack(bases))
+        mask, shown = training.mask, training.by_face()
+        bases = np.empty((training.faces, 3, np.count_nonzero(mask)), np.float32)
+
+        def fill(face: int) -> None:
+            bases[face] = span(pixels(training.images[shown[face]], mask), 3)
+
+        each_without_blas_threads(fill, range(training.faces))
+        return Subspaces(mask, bases)
 
 
 def span(rows: Array, rank: int) -> Array:

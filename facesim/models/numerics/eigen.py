@@ -8,6 +8,7 @@ from facesim.seeds import stream
 _DOUBLE_UP_TO = 30  # rows: so few cost little in float64, which keeps their faintest directions
 _WHOLE_UP_TO = 300  # rows, for which the whole decomposition costs next to nothing
 _SPARE = 4  # vectors followed beyond those wanted, which hastens the last of them
+_EIGH_BYTES = 36  # for each entry of a matrix: it, its vectors and LAPACK's work, in float64
 _SETTLED = 0.01  # a step that moves no eigenvalue by this share is the last
 
 
@@ -18,16 +19,30 @@ def leading_vectors(rows: Array, count: int) -> tuple[Array, Array]:
     `count`, the vectors are the best within a block Krylov space.
     """
     rows = rows.astype(float) if len(rows) <= _DOUBLE_UP_TO else rows
+    steps, side = _route(*rows.shape, count)
+    if side == len(rows):
+        return _largest(*np.linalg.eigh((rows @ rows.T).astype(float)), count, rows)
+    if side is None:
+        return _largest(*_krylov(rows, count, steps), count, rows)
+    energy, axes = _largest(*np.linalg.eigh((rows.T @ rows).astype(float)), count, rows)
+    return energy, rows @ (axes / np.sqrt(energy)).astype(rows.dtype)
+
+
+def leading_bytes(rows: int, columns: int, count: int) -> float:
+    """The memory that `leading_vectors` takes for a float32 matrix of this shape."""
+    (steps, side), block = _route(rows, columns, count), min(count, rows) + _SPARE
+    if side is not None:
+        return _EIGH_BYTES * side**2 + 4 * rows * block
+    return _EIGH_BYTES * (block * steps) ** 2 + 4 * block * (steps * (rows + columns) + 4 * rows)
+
+
+def _route(rows: int, columns: int, count: int) -> tuple[int, int | None]:
+    """The most Krylov steps, and the side whose products are few enough to decompose whole."""
     # Hundreds of vectors make a step so costly that two must do.
     steps, whole_up_to = (12, _WHOLE_UP_TO) if count < 100 else (2, 2000)
-    if len(rows) <= max(whole_up_to, (count + _SPARE) * steps):
-        energy, vectors = np.linalg.eigh((rows @ rows.T).astype(float))
-    elif rows.shape[1] <= 1.5 * whole_up_to:  # few columns, so their products are the smaller
-        energy, axes = _largest(*np.linalg.eigh((rows.T @ rows).astype(float)), count, rows)
-        return energy, rows @ (axes / np.sqrt(energy)).astype(rows.dtype)
-    else:
-        energy, vectors = _krylov(rows, count, steps)
-    return _largest(energy, vectors, count, rows)
+    if rows <= max(whole_up_to, (count + _SPARE) * steps):
+        return steps, rows
+    return steps, columns if columns <= 1.5 * whole_up_to else None
 
 
 def _largest(energy: Array, vectors: Array, count: int, rows: Array) -> tuple[Array, Array]:
