@@ -4,15 +4,18 @@ No installed library has these models. So each peer is our model with its costly
 usual way, and both sides get the same images and all the cores.
 """
 
+from contextlib import ExitStack
 from unittest.mock import patch
 
 import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
+from scipy.signal import fftconvolve
 
 from benchmarks.timing import seconds, table
 from facesim.jobs.job import Job
 from facesim.jobs.settings import settings_from
+from facesim.models.viewpoint import active_appearance
 from facesim.models.viewpoint.feature_matching import FeatureMatching
 from facesim.models.viewpoint.projection_search import LEVELS, Cloud
 from facesim.models.viewpoint.sampling import Detail
@@ -121,12 +124,23 @@ def at(detail, places):
     return map_coordinates(detail.pixels, [cells[..., 1], cells[..., 0]], order=1)
 
 
-SEARCH = "NumPy, cv2.remap", Cloud, {"align": align}
+def slid(template, image, across, down):
+    rows, columns = (np.flatnonzero(template.any(axis)) for axis in (1, 0))
+    framed = np.pad(image, [(down, down), (across, across)])
+    window = framed[rows[0] : rows[-1] + 1 + 2 * down, columns[0] : columns[-1] + 1 + 2 * across]
+    cut = template[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return fftconvolve(window, cut[::-1, ::-1], "valid")
+
+
+SEARCH = "NumPy, cv2.remap", [(Cloud, "align", align)]
 PEERS = {
-    "feature_matching": ("numpy.linalg.svd", FeatureMatching, {"partners_in_block": by_svd}),
+    "feature_matching": ("numpy.linalg.svd", [(FeatureMatching, "partners_in_block", by_svd)]),
     "linear_combination": SEARCH,
     "alignment": SEARCH,
-    "active_appearance": ("NumPy, map_coordinates", Detail, {"at": at}),
+    "active_appearance": (
+        "map_coordinates, fftconvolve",
+        [(Detail, "at", at), (active_appearance, "slid", slid)],
+    ),
 }
 
 
@@ -136,10 +150,12 @@ def rows(faces):
     images = settings.image_set()
     probes, examiner = images.images(0), Job.of(settings, images, {}).examiner(images)
     for name, model in examiner.study(range(faces)).recognizers.items():
-        peer, owner, parts = PEERS[name]
+        peer, parts = PEERS[name]
         found = model.score(probes)
         ours = seconds(lambda model=model: model.score(probes)) / len(probes)
-        with patch.multiple(owner, **parts):
+        with ExitStack() as patched:
+            for part in parts:
+                patched.enter_context(patch.object(*part))
             gap = np.median(abs(model.score(probes) - found))
             theirs = seconds(lambda model=model: model.score(probes)) / len(probes)
         yield name, faces, 1e3 * ours, peer, 1e3 * theirs, theirs / ours, float(gap)

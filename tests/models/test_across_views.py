@@ -1,17 +1,19 @@
 """What defines each model of recognition across viewpoint."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.linalg import polar
 from scipy.ndimage import map_coordinates
+from scipy.signal import correlate2d
 
 from facesim.errors import CannotTrain
 from facesim.jobs.settings import settings_from
-from facesim.models.base import Training
+from facesim.models.base import Training, declared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
-from facesim.models.viewpoint.active_appearance import ActiveAppearance
+from facesim.models.viewpoint.active_appearance import ActiveAppearance, slid
 from facesim.models.viewpoint.alignment import Alignment
 from facesim.models.viewpoint.feature_matching import FeatureMatching, Features
 from facesim.models.viewpoint.freedom import RIGID, constrain
@@ -149,6 +151,19 @@ def test_combinations_span_the_trained_axis_and_no_other_unless_mixed(images):
     score, rows = aligned(images, LinearCombination(mix_axes=True), ORTHO)
     assert score > plain[ORTHO][0] + 0.1
     assert 15 < np.degrees(np.arcsin(rows[1, 2])) < 35  # a face is shallow, so its pitch is rough
+
+
+def test_a_sparse_template_slides_as_in_scipy():
+    template, image, chance = np.random.default_rng(0).random((3, 20, 20), np.float32)
+    template *= chance < 0.2
+    expected = correlate2d(np.pad(image, [(5, 5), (9, 9)]), template, "valid")
+    np.testing.assert_allclose(slid(template, image, 9, 5), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("model", [Alignment(), LinearCombination()], ids=repr)
+def test_a_face_takes_the_declared_memory(images, model):
+    held = len(pickle.dumps(model.fit(training(images, model)))) / FACES
+    assert held == pytest.approx(declared(model).face_bytes(images.mask.sum()), rel=0.1)
 
 
 def test_the_learnt_search_brings_the_landmarks_home(images):

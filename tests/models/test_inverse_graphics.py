@@ -56,6 +56,15 @@ def test_it_finds_the_pose_the_light_and_the_face(model, pose, light, background
     assert model.score(probe[None]).argmax() == 1
 
 
+def test_a_first_pass_is_near_the_scores_and_gives_any_pair_its_own(model):
+    probes = np.stack([picture(HEADS.mesh(face), (20, 0, 0), (30, 10)) for face in (2, 0)])
+    scores, estimates = model.score(probes), model.first_pass()(probes)
+    assert estimates.scores.argmax(1).tolist() == [2, 0]
+    np.testing.assert_allclose(estimates.scores, scores, atol=0.1 * np.ptp(scores))
+    rows, faces = np.array([1, 0, 1]), np.array([0, 1, 2])
+    np.testing.assert_allclose(estimates.exact(rows, faces), scores[rows, faces])
+
+
 def test_it_finds_a_head_that_is_not_of_the_stated_size(model):
     probe = picture(HEADS.mesh(2), (30, 0, 0), camera=replace(CAMERA, width=190), background=1)
     assert model.analyse(probe).pose == pytest.approx((30, 0, 0), abs=5)

@@ -16,10 +16,10 @@ from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import InputError
 from facesim.io.digest import digest
-from facesim.models.base import Training
+from facesim.models.base import Estimates, FirstPass, Training
 from facesim.models.inverse.fitting import Fit, Sight, fitted
 from facesim.models.inverse.head import FittedHead
-from facesim.models.inverse.likeness import Likeness
+from facesim.models.inverse.likeness import Likeness, RoughLikenesses
 from facesim.models.inverse.picture import Picture
 from facesim.models.inverse.prior import prior
 from facesim.models.inverse.search import Search
@@ -62,6 +62,14 @@ class InverseGraphics:
 
     knows = ("face_class",)
     needs_linear = True
+
+    def face_bytes(self, pixels: int) -> float:
+        """A head, its likeness, what the first pass keeps of that, and one training image."""
+        return 185e3 + 5 * pixels
+
+    def working_bytes(self, pixels: int) -> float:
+        """The prior and the templates, the remembered probes, and each image that is fitted."""
+        return 50e6 + 105e3 * _REMEMBERED + 3e6 * self.images
 
     def fit(self, training: Training) -> "FittedHeads":
         prior()  # learnt here, and not by each thread
@@ -121,6 +129,25 @@ class FittedHeads:
             return [seen.similarity(known) for known in self.likenesses]
 
         return np.reshape(each_without_blas_threads(scores, probes), (-1, len(self.heads)))
+
+    def first_pass(self) -> FirstPass:
+        rough = RoughLikenesses.of(self.likenesses)
+
+        def estimate(probes: Array) -> Estimates:
+            seen = each_without_blas_threads(self.frame.likeness, probes)
+
+            def exact(rows: Array, faces: Array) -> Array:
+                pairs = zip(rows, faces, strict=True)
+                return np.array(
+                    each_without_blas_threads(
+                        lambda pair: seen[pair[0]].similarity(self.likenesses[pair[1]]), pairs
+                    )
+                )
+
+            scores = each_without_blas_threads(rough.similarities, seen)
+            return Estimates(np.array(scores, np.float32), exact)
+
+        return estimate
 
     def head(self, face: int) -> FittedHead:
         """The head that was fitted to a face's training images."""

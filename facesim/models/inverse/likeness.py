@@ -1,5 +1,6 @@
 """What is kept of a fit to recognise the face by, and how two such are compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from facesim.compute import imaging
 from facesim.compute.arrays import Array
+from facesim.compute.jit import Scalar
 from facesim.models.inverse.fitting import CODE, Fit, Sight
 from facesim.models.inverse.prior import ALBEDO_MODES, SHAPE_MODES
 
@@ -65,23 +67,52 @@ class Likeness:
     def shared_code(self, other: Self) -> float:
         """The log of how much likelier both are from one head of the prior than from two."""
         both = _evidence(self.precision + other.precision, self.pull + other.pull)
-        return both - self.evidence - other.evidence
+        return float(both - self.evidence - other.evidence)
 
-    def shared_detail(self, other: Self) -> float:
-        """The correlation of the marks that both show."""
-        weight = self.trust * other.trust
-        mine, theirs = weight * self.detail, weight * other.detail
-        return float(
-            mine @ other.detail / np.sqrt((mine @ self.detail) * (theirs @ other.detail) + 1)
-        )
+    @property
+    def marks(self) -> Array:
+        """(3, Q) the trust times the detail's powers 0, 1 and 2."""
+        weighted = self.trust * self.detail
+        return np.stack([self.trust, weighted, weighted * self.detail])
 
     def similarity(self, other: Self) -> float:
-        return self.shared_code(other) + _DETAIL_NATS * self.shared_detail(other)
+        return self.shared_code(other) + float(_shared_detail(self.marks, other.marks))
 
 
-def _evidence(precision: Array, pull: Array) -> float:
+@dataclass(frozen=True, eq=False)
+class RoughLikenesses:
+    """F faces as if each were known as precisely as the average, so that one factor serves all."""
+
+    precision: Array  # (CODE, CODE) the mean
+    pulls: Array  # (CODE, F) which, with that precision, leave each face's likeliest code as it was
+    evidence: Array  # (F,)
+    marks: Array  # (3, F, Q)
+
+    @classmethod
+    def of(cls, known: Sequence[Likeness]) -> Self:
+        eye = np.eye(CODE)
+        precision = sum((own.precision for own in known), np.zeros_like(eye)) / len(known)
+        codes = np.array([np.linalg.solve(own.precision + eye, own.pull) for own in known])
+        pulls, marks = (precision + eye) @ codes.T, np.stack([own.marks for own in known], 1)
+        return cls(precision, pulls, _evidence(precision, pulls), marks)
+
+    def similarities(self, seen: Likeness) -> Array:
+        """(F,) estimates of `Likeness.similarity`."""
+        both = _evidence(seen.precision + self.precision, seen.pull[:, None] + self.pulls)
+        shared_code = both - seen.evidence - self.evidence
+        return np.asarray(shared_code + _shared_detail(seen.marks, self.marks))
+
+
+def _shared_detail(mine: Array, theirs: Array) -> Array:
+    """(...) nats for the correlation of the marks that both show, from (3, Q) and (3, ..., Q)."""
+    spreads = (theirs[0] @ mine[2]) * (theirs[2] @ mine[0])
+    return np.asarray(_DETAIL_NATS * (theirs[1] @ mine[1]) / np.sqrt(spreads + 1))
+
+
+def _evidence(precision: Array, pull: Array) -> Scalar:
+    """For one (CODE,) pull, or for each column of (CODE, F)."""
     from scipy.linalg import solve_triangular
 
     factor = np.linalg.cholesky(precision + np.eye(CODE))
     whitened = solve_triangular(factor, pull, lower=True, check_finite=False)
-    return float(whitened @ whitened / 2 - np.log(factor.diagonal()).sum())
+    return (whitened**2).sum(0) / 2 - np.log(factor.diagonal()).sum()

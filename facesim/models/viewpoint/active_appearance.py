@@ -4,7 +4,7 @@ Principal components of the landmarks and of the shape-free texture are joined b
 A regression, learnt from known displacements, says from the texture's error how to correct a fit.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -13,10 +13,13 @@ from msgspec import Meta
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
+from facesim.compute.jit import F, kernel
+from facesim.compute.lanes import WIDTH, padded
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
 from facesim.models.numerics.linear import principal_axes, unit_rows
+from facesim.models.viewpoint.fours import four_zeros, load_four, plus, store_four
 from facesim.models.viewpoint.key_views import in_mm, pose_groups
 from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
 from facesim.models.viewpoint.sampling import Detail
@@ -58,6 +61,10 @@ class ActiveAppearance:
 
     knows = ("training_landmarks", "training_poses", "orientation")
 
+    def working_bytes(self, pixels: int) -> float:
+        """Mostly the detail of the images that are learnt from, and the displacements' errors."""
+        return 70e6
+
     def fit(self, training: Training) -> Recognizer:
         search = self.search(training)
         found = search.appearances(training.images)
@@ -67,7 +74,8 @@ class ActiveAppearance:
         scatter += (_SHRINKAGE * found.var(0).mean() + 1e-12) * np.eye(len(scatter))
         # What varies among one face's images is pose and light, and so counts less.
         whiten = np.linalg.inv(np.linalg.cholesky(scatter)).T
-        return Gallery.of(training, lambda images: search.appearances(images) @ whiten)
+        gallery = Gallery.of(training, lambda images: found @ whiten)  # not searched for again
+        return replace(gallery, describe=lambda images: search.appearances(images) @ whiten)
 
     def search(self, training: Training) -> "Search":
         """Learns the model and how to fit it. Neither uses the labels."""
@@ -92,7 +100,8 @@ class ActiveAppearance:
         starts = np.array([fits[group].mean(0) for group in groups])
         if len(starts) > 1:
             starts = np.vstack([starts, starts.mean(0)])
-        return Search(model, training.camera, regression, starts, self.iterations)
+        templates = [model.template(start, details[0]) for start in starts]
+        return Search(model, training.camera, regression, starts, templates, self.iterations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +151,14 @@ class Appearance:
         """(n, 2 + C) → (n, P)."""
         return np.asarray(self.texture[0] + fits[:, 2:].astype(np.float32) @ self.texture[1:])
 
+    def template(self, fit: Array, frame: Detail) -> Array:
+        """(S, S) a fit's texture on the nearest pixels of such a frame, centred; 0 elsewhere."""
+        side, result = len(frame.pixels), np.zeros_like(frame.pixels)
+        cells = (self.places(fit[None])[0] - fit[:2]) * [1, -1] * frame.zoom + (side - 1) / 2
+        columns, rows = np.clip(np.round(cells).astype(int), 0, side - 1).T
+        result[rows, columns] = self.textures(fit[None])[0]
+        return result
+
     def errors(self, image: Detail, fits: Array) -> Array:
         """(n, P) the image's texture under each fit, less the model's."""
         return np.asarray(_standard(image.at(self.places(fits))) - _standard(self.textures(fits)))
@@ -153,6 +170,7 @@ class Search:
     camera: CameraSettings
     regression: Array  # (P, 2 + C) from an error to the displacement that caused it
     starts: Array  # (S, 2 + C) the mean fit of each trained pose, and the mean of those
+    templates: list[Array]  # of each start
     iterations: int
 
     def appearances(self, images: Array) -> Array:
@@ -164,37 +182,53 @@ class Search:
         detail = Detail.of(image, self.camera, *_DETAIL)
         limits = np.array([np.inf, np.inf, *_FREE * self.model.spreads])
         fits = self._placed(detail)
-        errors, rows = self.model.errors(detail, fits), np.arange(len(fits))
+        errors, moving = self.model.errors(detail, fits), np.arange(len(fits))
+        costs = np.vecdot(errors, errors)
         for _ in range(self.iterations):
-            tried = fits - _STRIDES[:, None, None] * (errors @ self.regression)
-            tried = np.clip(tried, -limits, limits)
-            after = self.model.errors(detail, np.concatenate(tried)).reshape(*tried.shape[:2], -1)
-            costs = np.vecdot(after, after)
-            best, better = costs.argmin(0), costs.min(0) < np.vecdot(errors, errors)
+            tried = fits[moving] - _STRIDES[:, None, None] * (errors @ self.regression)
+            tried = np.clip(tried, -limits, limits).reshape(-1, len(limits))
+            after = self.model.errors(detail, tried)
+            new = np.vecdot(after, after)
+            best = new.reshape(len(_STRIDES), -1).argmin(0) * len(moving) + np.arange(len(moving))
+            better = new[best] < costs[moving]
             if not better.any():
                 break
-            fits[better], errors[better] = tried[best, rows][better], after[best, rows][better]
-        return np.asarray(fits[np.vecdot(errors, errors).argmin()])
+            moving, best = moving[better], best[better]
+            fits[moving], costs[moving], errors = tried[best], new[best], after[best]
+        return np.asarray(fits[costs.argmin()])
 
     def _placed(self, detail: Detail) -> Array:
         """The starts, each moved to where its texture best matches the image."""
-        from scipy.signal import fftconvolve
-
-        fits, side = self.starts.copy(), len(detail.pixels)
-        reach = np.round(np.multiply(_REACH, side)).astype(int)
-        padded = np.pad(detail.pixels, [(reach[1],) * 2, (reach[0],) * 2])
-        everything = zip(fits, self.model.places(fits), self.model.textures(fits), strict=True)
-        for fit, places, texture in everything:
-            cells = np.round((places - fit[:2]) * [1, -1] * detail.zoom + (side - 1) / 2)
-            cells = np.clip(cells.astype(int), 0, side - 1)
-            low, high = cells.min(0), cells.max(0) + 1
-            template = np.zeros((high - low)[::-1], np.float32)
-            template[cells[:, 1] - low[1], cells[:, 0] - low[0]] = texture
-            window = padded[low[1] : high[1] + 2 * reach[1], low[0] : high[0] + 2 * reach[0]]
-            match = fftconvolve(window, template[::-1, ::-1], "valid")
+        fits, reach = (
+            self.starts.copy(),
+            np.round(np.multiply(_REACH, len(detail.pixels))).astype(int),
+        )
+        for fit, template in zip(fits, self.templates, strict=True):
+            match = slid(template, detail.pixels, *reach)
             best = np.unravel_index(match.argmax(), match.shape)[::-1]
             fit[:2] = (best - reach) * [1, -1] / detail.zoom
         return fits
+
+
+@kernel
+def slid(template: Array, image: Array, across: int, down: int) -> Array:
+    """(2 down + 1, 2 across + 1) products with an image of a sparse template, shifted over it."""
+    side, height, width = len(image), padded(2 * down + 1), padded(2 * across + 1)
+    stride = side + width
+    framed, result = np.zeros((side + height, stride), F), np.empty((height, width), F)
+    starts, values, count = np.empty(side * side, np.intp), np.empty(side * side, F), 0
+    for y in range(side):
+        for x in range(side):
+            framed[down + y, across + x] = image[y, x]
+            starts[count], values[count] = y * stride + x, template[y, x]
+            count += template[y, x] != 0
+    for y in range(0, 2 * down + 1, 4):
+        for x in range(0, width, WIDTH):
+            sums = four_zeros()
+            for k in range(count):
+                sums = plus(sums, values[k], load_four(framed, starts[k] + y * stride + x, stride))
+            store_four(result, y * width + x, width, sums)
+    return result[: 2 * down + 1, : 2 * across + 1]
 
 
 def _standard(textures: Array) -> Array:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from facesim.models.base import Recognizer, Training
 from facesim.models.viewpoint.freedom import RIGID
 from facesim.models.viewpoint.key_views import key_views
-from facesim.models.viewpoint.projection_search import Cloud, Clouds
+from facesim.models.viewpoint.projection_search import Cloud, Clouds, ProjectionMemory
 
 
 @dataclass(frozen=True)
-class Alignment:
+class Alignment(ProjectionMemory):
     """Each face's true 3D surface, turned to match the probe (after Ullman 1989).
 
     It runs on any rendered mesh, objects too. It stores the same views as `feature_matching`, and

@@ -26,6 +26,7 @@ _SCALES = {2.0: 0.45, 2.8: 0.33, 4.0: 0.22}  # mm in a pixel: share of the featu
 _REACH = 4  # pixels from a patch's centre to its side
 _WEAKEST_CORNER = 1e-4  # beside the strongest
 _NEGLIGIBLE = -20.0  # the log of an affinity; denormal numbers would slow the products
+_FEATURE_BYTES = 4 * ((2 * _REACH + 1) ** 2 + 2)  # a patch and its place
 _NOWHERE = 1e6  # mm: the place of a corner that was not found, so that it has no affinity
 
 
@@ -97,6 +98,18 @@ class FeatureMatching:
     ] = 0.9
 
     knows = ("training_poses",)
+
+    @property
+    def feature_bytes(self) -> int:
+        """A third of a stored view, as several training images usually make one."""
+        return _FEATURE_BYTES * self.features // 3
+
+    def face_bytes(self, pixels: int) -> float:
+        return _FEATURE_BYTES * self.features
+
+    def working_bytes(self, pixels: int) -> float:
+        """A block's correlations and affinities at the finest scale, and an image's corners."""
+        return 8 * WIDTH * (max(_SCALES.values()) * self.features) ** 2 + 3e6
 
     def fit(self, training: Training) -> Recognizer:
         faces = key_views(training)

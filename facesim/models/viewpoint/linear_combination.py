@@ -18,13 +18,13 @@ from facesim.models.geometry_given import Surface
 from facesim.models.viewpoint.freedom import Freedom
 from facesim.models.viewpoint.key_views import KeyView, in_mm, key_views
 from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
-from facesim.models.viewpoint.projection_search import POINTS, Cloud, Clouds
+from facesim.models.viewpoint.projection_search import POINTS, Cloud, Clouds, ProjectionMemory
 from facesim.views.camera import CameraSettings
 
 
 @documented
 @dataclass(frozen=True)
-class LinearCombination:
+class LinearCombination(ProjectionMemory):
     """Linear combinations of stored views, matched by landmarks (after Ullman & Basri 1991).
 
     It needs at least ten of the 68 facial landmarks, the same on every face. Its points lie between

@@ -32,6 +32,18 @@ _UNIT = 50.0  # mm in a unit of the stored points, so that all of a projection's
 _BATCH = 96  # probes that share the work of placing a face's points under each start
 
 
+class ProjectionMemory:
+    """What a model that uses this search declares of its memory."""
+
+    def face_bytes(self, pixels: int) -> float:
+        """The three tables and the starts."""
+        return 32 * (POINTS + 2 * _POINTS_COARSE + len(_turns())) + 4000
+
+    def working_bytes(self, pixels: int) -> float:
+        """A batch of probes in a frame that holds a whole head."""
+        return 300e3 * _BATCH
+
+
 @dataclass(frozen=True, eq=False)
 class Probes:
     """The detail of n images at both levels."""

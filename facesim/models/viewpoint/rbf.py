@@ -15,6 +15,8 @@ from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.numerics.linear import standardized
 
+_MOST_UNITS = 2**21  # activities held at once, over probes and centres
+
 
 @documented
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class RBF:
     ridge: Annotated[
         float, Meta(ge=1e-5, le=100, description="larger values smooth, and do not interpolate")
     ] = 0.001
+
+    def working_bytes(self, pixels: int) -> float:
+        return 3 * 8 * _MOST_UNITS
 
     def fit(self, training: Training) -> Recognizer:
         rows, faces = standardized(training.images, training.mask), training.by_face()
@@ -66,6 +71,9 @@ class Networks:
     width: float
 
     def score(self, probes: Array) -> Array:
-        units = _activity(standardized(probes, self.mask), self.centres, self.width)
-        answers = np.add.reduceat(units * self.weights, self.starts, 1)
+        answers = np.empty((len(probes), len(self.starts)))
+        rows, step = standardized(probes, self.mask), max(_MOST_UNITS // len(self.centres), 64)
+        for first in range(0, len(rows), step):
+            units = _activity(rows[first : first + step], self.centres, self.width)
+            answers[first : first + step] = np.add.reduceat(units * self.weights, self.starts, 1)
         return np.asarray(np.minimum(answers, 2 - answers))
