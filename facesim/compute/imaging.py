@@ -13,12 +13,13 @@ Interpolation = Literal["linear", "cubic"]
 
 def blurred(images: Array, deviation: float) -> Array:
     """A Gaussian of this SD in pixels, cut at 4 SD. The image is mirrored beyond its edge."""
-    taps = _gaussian(float(deviation))
+    taps = gaussian_taps(float(deviation))
     return filtered(images, taps, taps, mirrored=True)
 
 
 @lru_cache(maxsize=64)
-def _gaussian(deviation: float) -> Array:
+def gaussian_taps(deviation: float) -> Array:
+    """Those of `blurred`."""
     reach = round(8 * deviation + 1) // 2
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
     return np.asarray(taps / taps.sum())

@@ -14,7 +14,7 @@ from facesim.compute import lanes, threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import U, kernel
 from facesim.compute.lanes import WIDTH, load, splat, store
-from facesim.models.lighting.pairs import into_lanes, lanes_end
+from facesim.models.lighting.pairs import group_end, into_lanes
 from facesim.models.numerics import nnls
 
 _STRETCH = 192  # pixels, after which the sums restart: they stay precise, and within the cache
@@ -130,16 +130,14 @@ def _explained(
     faces: Array,
 ) -> Array:
     energy, work = np.empty(len(faces)), nnls.workspace(grams[0])
-    block, held = lanes.zeros(rows.shape[1], WIDTH, np.float32), probes[:0]
+    block, held = lanes.zeros(rows.shape[1], WIDTH, np.float32), np.full(WIDTH, -1)
     sums = lanes.zeros(_STRETCH + 1, 3 * WIDTH, np.float32)
     products = lanes.zeros(len(sources), WIDTH, np.float32)
     target, stop = lanes.zeros(1, grams.shape[2], np.float32)[0], 0
     while stop < len(faces):
         start, face = stop, faces[stop]
-        stop = lanes_end(faces, start)
-        if not np.array_equal(held, probes[start:stop]):
-            held = probes[start:stop]
-            into_lanes(rows, held, block)
+        stop = group_end(faces, start, WIDTH)
+        into_lanes(rows, probes[start:stop], block, held)
         _multiply(sources, order[face], bases[face], runs, bounds[face], block, sums, products)
         for lane in range(stop - start):
             for ray in range(U(len(sources))):
@@ -160,7 +158,8 @@ def _multiply(
     products: Array,
 ) -> None:
     """`products` (R, WIDTH) of one face's rays with a `block` (P, WIDTH) of probes."""
-    products[:] = 0
+    for at in range(0, products.size, WIDTH):
+        store(products, at, 0)
     for stretch in range(len(bounds) - 1):
         x = y = z = splat(0)
         at = 0

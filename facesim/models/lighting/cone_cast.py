@@ -1,31 +1,32 @@
 """The illumination cone with cast shadows (Georghiades, Belhumeur & Kriegman 2001)."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from msgspec import Meta
 
-from facesim.compute import imaging
+from facesim.compute import imaging, lanes
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
 from facesim.models.base import Recognizer, Training
+from facesim.models.lighting.cast_rays import CastRays, Reduction
 from facesim.models.lighting.cone import Cones, Rays
-from facesim.models.lighting.contrast import PITCH, Contrast, frontal
+from facesim.models.lighting.contrast import PITCH, Contrast, Seen, frontal
+from facesim.models.lighting.held_rays import HeldRays, compared, held_rays, hold, in_quads
 from facesim.models.lighting.pairs import every_pair
 from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
-from facesim.models.numerics.linear import numbered, pictures, pixels, unit_pixels
+from facesim.models.numerics.linear import in_blocks, numbered, pictures, unit_pixels, unit_rows
 from facesim.models.numerics.nnls import gram_of, nearest_in_cone
 
 _CAP = 140.0  # degrees from the camera within which lights are sampled
-_PENUMBRA = 1.5  # mm: the SD of a blur on shadows, whose edges are only as sure as the surface
 _BY_DISTANCE = 0.07  # the weight of the log of the squared distance, beside a correlation's
 _NEAREST = 1e-3  # added to a squared distance: the rays are too few to come much nearer
-_BLOCK = 64  # probes that are compared together
+_BLOCK = 256  # probes that meet every face before the next do
 
 
 @documented
@@ -66,28 +67,25 @@ class ConeCast(Photometric):
         return (*super().knows, "face_class") if self.turn else super().knows
 
     def fit_pose(self, training: Training) -> Recognizer:
-        if not self.turn:
-            return self.cones(training)
-        from facesim.models.lighting.turned_cones import TurnedCones  # which imports this module
+        if self.turn:
+            from facesim.models.lighting.turned_cones import (
+                TurnedCones,  # which imports this module
+            )
 
-        return TurnedCones.of(self, training)
+            return TurnedCones.of(self, training)
+        if self.compare == "contrast":
+            return ContrastCones.of(*self._surfaces(training))
+        return self.cones(training)
 
     def cones(self, training: Training) -> "CastCones":
         """The cones in the pose that was studied."""
-        from scipy.ndimage import gaussian_filter
+        return CastCones.of(*self._surfaces(training))
 
-        factors, mask = self.factorize(training), training.mask
-        shapes = each_without_blas_threads(Shape.of, factors)
-        directions = spiral(self.rays, _CAP).astype(np.float32)
-
-        def visibility(shape: Shape) -> Array:
-            sharp = shape.visibility(directions) * np.float32(255)
-            soft = gaussian_filter(sharp, _PENUMBRA / shape.pitch, truncate=2.5, axes=(1, 2))
-            return np.rint(pixels(soft, mask)).astype(np.uint8)
-
-        kind = ContrastCones if self.compare == "contrast" else CastCones
-        lit = each_without_blas_threads(visibility, shapes)
-        return kind(mask, len(shapes), factors, shapes, directions, lit)
+    def _surfaces(self, training: Training) -> tuple[list[Factors], list[Shape], CastRays]:
+        factors = self.factorize(training)
+        directions = spiral(self.rays, _CAP).astype(np.float32, "C")
+        caster = CastRays.of(training.mask, training.pixel_size, directions)
+        return factors, each_without_blas_threads(Shape.of, factors), caster
 
 
 def nearness(explained: Array) -> Array:
@@ -104,35 +102,10 @@ def coarser(training_mask: Array, pitch: float) -> tuple[Array, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class CastCones(Cones):
+class _Surfaces:
     factors: list[Factors]  # per face: its field, lights and thresholds
     shapes: list[Shape]
-    directions: Array  # (R, 3) towards each ray's light
-    visibility: list[Array]  # per face, (R, P) uint8: 0 in shadow, 255 in the light
-
-    def rays(self, face: int) -> Array:
-        shading = self.directions @ pixels(self.shapes[face].field, self.mask) / 255
-        np.maximum(shading, 0, out=shading)
-        return np.asarray(np.multiply(shading, self.visibility[face], out=shading))
-
-    @cached_property
-    def _grams(self) -> list[Array]:
-        return each_without_blas_threads(lambda face: gram_of(self.rays(face)), range(self.count))
-
-    def _gram(self, face: int) -> Array:
-        return self._grams[face]
-
-    def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
-        energy = np.empty(len(faces))
-        for face in np.unique(faces):
-            own = probes[faces == face]
-            some = rows if np.array_equal(own, np.arange(len(rows))) else rows[own]
-            energy[faces == face] = nearest_in_cone(self._gram(face), some @ self.rays(face).T)[0]
-        return energy
-
-    def score(self, probes: Array) -> Array:
-        rows = unit_pixels(probes, self.mask)
-        return every_pair(partial(self._exact, rows), len(rows), self.count, max(len(rows), 1))
+    caster: CastRays
 
     def basis_images(self, face: int) -> Array:
         """(3, H, W): albedo × the normal's x, y and z."""
@@ -147,54 +120,83 @@ class CastCones(Cones):
 
 
 @dataclass(frozen=True, eq=False)
-class _SmallCone:
-    rays: Array  # (R, Q) in the coarser frame
-    gram: Array  # (R, R)
-    filled: Array  # (Q,) the contrast under frontal light
+class CastCones(_Surfaces, Cones):
+    visibility: list[Array]  # per face; see `CastRays`
+    grams: list[Array]
+
+    @classmethod
+    def of(cls, factors: list[Factors], shapes: list[Shape], caster: CastRays) -> Self:
+        visibility = each_without_blas_threads(caster.visibility, shapes)
+        grams = each_without_blas_threads(
+            lambda face: gram_of(caster.rays(shapes[face], visibility[face])), range(len(shapes))
+        )
+        return cls(caster.mask, len(shapes), factors, shapes, caster, visibility, grams)
+
+    def rays(self, face: int) -> Array:
+        return self.caster.rays(self.shapes[face], self.visibility[face])
+
+    def _gram(self, face: int) -> Array:
+        return self.grams[face]
+
+    def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
+        energy = np.empty(len(faces))
+        for pairs in np.split(np.arange(len(faces)), np.flatnonzero(np.diff(faces)) + 1):
+            if len(pairs):
+                face, whole = faces[pairs[0]], np.array_equal(probes[pairs], np.arange(len(rows)))
+                targets = (rows if whole else rows[probes[pairs]]) @ self.rays(face).T
+                energy[pairs] = nearest_in_cone(self.grams[face], targets)[0]
+        return energy
+
+    def score(self, probes: Array) -> Array:
+        rows = unit_pixels(probes, self.mask)
+        return every_pair(partial(self._exact, rows), len(rows), self.count, max(len(rows), 1))
 
 
 @dataclass(frozen=True, eq=False)
-class ContrastCones(CastCones):
+class ContrastCones(_Surfaces):
     """Scores a face by the sum of three terms: the `nearness` of its cone to the probe, the
     correlation in local contrast of the cone's nearest image, and, as far as the probe has fill
     light, that of the face lit from the front.
     """
 
-    @cached_property
-    def _contrast(self) -> Contrast:
-        return Contrast.of(*coarser(self.mask, self.factors[0].pitch))
+    contrast: Contrast  # of the coarser frame, in which all this is done
+    reduce: Reduction
+    held: HeldRays
 
-    @cached_property
-    def _small(self) -> list[_SmallCone]:
-        def small(face: int) -> _SmallCone:
-            images = self._reduced(self.ray_images(face))
-            images /= images.max() + np.float32(1e-30)
-            rays = pixels(images, self._contrast.mask)
-            [filled] = self._contrast.of_images(images[frontal(self.directions)].mean(0)[None])
-            return _SmallCone(rays, rays.astype(float) @ rays.T, filled)
+    @classmethod
+    def of(cls, factors: list[Factors], shapes: list[Shape], caster: CastRays) -> Self:
+        contrast = Contrast.of(*coarser(caster.mask, factors[0].pitch))
+        reduce, order = Reduction.of(caster.mask, contrast.mask), in_quads(caster.directions)
+        held = held_rays(len(shapes), len(order), len(contrast.plan.places))
 
-        return each_without_blas_threads(small, range(len(self.shapes)))
+        def prepare(face: int) -> None:
+            rays = reduce(caster.rays(shapes[face], caster.visibility(shapes[face])))
+            rays /= rays.max() + np.float32(1e-30)
+            [filled] = contrast.of_rows(rays[frontal(caster.directions)].mean(0)[None])
+            hold(held, face, rays[order], filled)
 
-    def first_pass(self) -> None:  # type: ignore[override]
-        return None
+        each_without_blas_threads(prepare, range(len(shapes)))
+        return cls(factors, shapes, caster, contrast, reduce, held)
 
-    def _reduced(self, images: Array) -> Array:
-        return np.asarray(imaging.resized(images, self._contrast.mask.shape) * self._contrast.mask)
+    def ray_images(self, face: int) -> Array:
+        """(R, H, W): the cone is every sum of these with weights ≥ 0."""
+        caster, shape = self.caster, self.shapes[face]
+        return pictures(caster.rays(shape, caster.visibility(shape)), caster.mask)
 
     def score(self, probes: Array) -> Array:
-        contrast, cones = self._contrast, self._small
+        def scores(some: Array) -> Array:
+            exact = partial(self._exact, *self._prepared(some))
+            return every_pair(exact, len(some), len(self.shapes), max(len(some), 1))
 
-        def scores(block: Array) -> Array:
-            rows = unit_pixels(self._reduced(block), contrast.mask)
-            images = pictures(rows, contrast.mask)
-            seen, fill = contrast.of_probes(images), contrast.fill(images)
-            found = np.empty((len(block), len(cones)))
-            for face, cone in enumerate(cones):
-                explained, weights = nearest_in_cone(cone.gram, rows @ cone.rays.T)
-                relit = contrast.of_images(pictures(weights @ cone.rays, contrast.mask))
-                relit += fill[:, None] * cone.filled
-                found[:, face] = nearness(explained) + np.vecdot(seen, relit[:, None]).max(1)
-            return found
+        return in_blocks(scores, probes, _BLOCK // 2)
 
-        blocks = np.array_split(probes, max(1, -(-len(probes) // _BLOCK)))
-        return np.concatenate(each_without_blas_threads(scores, blocks))
+    def _prepared(self, probes: Array) -> tuple[Array, Seen]:
+        rows = unit_rows(self.reduce(unit_pixels(probes, self.caster.mask)))
+        wide = lanes.zeros(len(rows), self.held.rays.shape[2], np.float32)
+        wide[:, : rows.shape[1]] = rows
+        return wide, self.contrast.seen(rows)
+
+    def _exact(self, rows: Array, seen: Seen, probes: Array, faces: Array) -> Array:
+        contrast = self.contrast
+        found = compared(self.held, contrast.plan, contrast.uncover, rows, seen, probes, faces)
+        return np.asarray(nearness(found[0]) + found[1])

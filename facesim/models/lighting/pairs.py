@@ -33,19 +33,25 @@ def on_all_threads(score: ScorePairs, probes: Array, faces: Array) -> Array:
 
 
 @kernel
-def lanes_end(faces: Array, start: int) -> int:
-    """The end of the pairs from `start` that share a face, and fit in the lanes."""
+def group_end(faces: Array, start: int, most: int) -> int:
+    """The end of the pairs from `start` that share a face, of which this many are taken."""
     stop = start + 1
-    while stop < min(len(faces), start + WIDTH) and faces[stop] == faces[start]:
+    while stop < min(len(faces), start + most) and faces[stop] == faces[start]:
         stop += 1
     return stop
 
 
 @kernel
-def into_lanes(rows: Array, probes: Array, block: Array) -> None:
-    """Copies these of (n, P) rows to the first lanes of a (P, WIDTH) block."""
+def into_lanes(rows: Array, probes: Array, block: Array, held: Array) -> None:
+    """Copies these of (n, P) rows to the first lanes of a (P, WIDTH) block, unless it has them.
+
+    `held` (WIDTH,) says which row each lane has.
+    """
     for first in range(0, rows.shape[1], _TILE):
         for lane in range(U(len(probes))):
-            probe = U(probes[lane])
-            for p in range(U(first), U(min(first + _TILE, rows.shape[1]))):
-                block[p, lane] = rows[probe, p]
+            if held[lane] != probes[lane]:
+                probe = U(probes[lane])
+                for p in range(U(first), U(min(first + _TILE, rows.shape[1]))):
+                    block[p, lane] = rows[probe, p]
+    for lane in range(U(len(probes))):
+        held[lane] = probes[lane]

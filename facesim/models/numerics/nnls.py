@@ -80,8 +80,10 @@ def solve(gram: Array, target: Array, work: Workspace) -> tuple[float, Array, Ar
     active, vectors, inverse, numbers = work
     weights, trade, overlap = vectors[_WEIGHTS], vectors[_TRADE], vectors[_OVERLAP]
     tolerance = 1e-6 if gram.itemsize == 4 else 1e-10  # above the gradient's rounding
-    count, stride = 0, inverse.shape[1]
-    weights[:] = trade[:] = overlap[:] = 0
+    count: Scalar = np.int64(0)  # a plain 0 would compile each helper once more
+    stride = inverse.shape[1]
+    for at in range(0, vectors.size, WIDTH):
+        store(vectors, at, 0)
     for _ in range(3 * len(gram)):
         ray, slope = _steepest(gram, target, active, weights, count, numbers)
         if not slope > tolerance or count == len(gram):

@@ -6,10 +6,13 @@ Fields are (3, H, W), and `face` is the (H, W) bool region that holds the surfac
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.models.numerics.linear import pixels
+from facesim.models.numerics.order import median
 
 _SMOOTHING = 2.0  # mm: the SD of the blur before the field is differentiated
 _TYPICAL_SLOPE = 0.63  # median length of a face's depth gradient about its median
 _STEEPEST = 0.1  # the least z of a normal that is believed
+_WIDEST_BAND = 200  # pixels; up to here a banded solver is the faster, and takes little memory
 _ROUNDS = 10  # of reweighting, which discounts shadow edges and highlights
 
 
@@ -20,28 +23,39 @@ def integrable_frame(field: Array, face: Array, pitch: float) -> Array:
     """
     from scipy.ndimage import binary_erosion, gaussian_filter
 
-    moments = field[:, face] @ field[:, face].T / face.sum()
-    energy, axes = np.linalg.eigh(moments)
+    values = pixels(field, face)
+    energy, axes = np.linalg.eigh(values @ values.T / values.shape[1])
     whiten = (axes / np.sqrt(np.maximum(energy, 1e-8 * energy[-1]))).T[::-1]
     white = np.tensordot(whiten, field, 1)
-    smooth = gaussian_filter(white * face, _SMOOTHING / pitch, axes=(1, 2))
-    smooth /= np.maximum(np.linalg.norm(smooth, axis=0), 1e-20)
-    inner = binary_erosion(face, iterations=1 + int(_SMOOTHING / pitch))
-    down, across = (slope[:, inner].T for slope in np.gradient(smooth, axis=(1, 2)))
-    here = smooth[:, inner].T
+    smooth = gaussian_filter(white * face, _SMOOTHING / pitch, axes=(1, 2)).reshape(3, -1)
+    smooth /= np.maximum(_lengths(smooth), 1e-20)
+    inner = np.flatnonzero(binary_erosion(face, iterations=1 + int(_SMOOTHING / pitch)))
+    here, left, right, up, down = (
+        smooth.take(inner + step, 1) for step in (0, -1, 1, -face.shape[1], face.shape[1])
+    )
     # With rows a, b, c, the slopes' cross derivatives agree where this is normal to (c×a, c×b).
-    terms = np.c_[np.cross(here, down), np.cross(here, across)]
-    weights, lengths = np.ones(len(terms)), np.linalg.norm(terms, axis=1)
+    terms = np.array([*_crossed(here, down - up), *_crossed(here, right - left)])
+    weights, lengths = np.ones(len(inner)), _lengths(terms)
     if not lengths.any():
         return np.asarray(whiten[::-1])
-    terms /= (lengths + np.mean(lengths))[:, None]
+    terms /= lengths + np.mean(lengths)
     for _ in range(_ROUNDS):
-        solution = np.linalg.eigh(terms.T * weights @ terms)[1][:, 0]
-        misfit = np.abs(terms @ solution)
-        weights = 1 / (1 + (misfit / (2 * np.median(misfit) + 1e-12)) ** 2)
+        solution = np.linalg.eigh(terms * weights @ terms.T)[1][:, 0]
+        misfit = np.abs(solution @ terms)
+        weights = 1 / (1 + (misfit / (2 * median(misfit) + 1e-12)) ** 2)
     c = np.cross(solution[:3], solution[3:])
     frame = np.stack([np.cross(solution[:3], c), np.cross(solution[3:], c), c]) @ whiten
-    return np.asarray(frame if np.median(frame[2] @ field[:, face]) > 0 else -frame)
+    return np.asarray(frame if median(frame[2] @ values) > 0 else -frame)
+
+
+def _lengths(vectors: Array) -> Array:
+    """Along the first axis."""
+    return np.asarray(np.sqrt(np.einsum("k...,k...->...", vectors, vectors)))
+
+
+def _crossed(a: Array, b: Array) -> list[Array]:
+    """The cross products of (3, n) vectors."""
+    return [a[j] * b[k] - a[k] * b[j] for j, k in ((1, 2), (2, 0), (0, 1))]
 
 
 def dome_frame(field: Array, face: Array, light: Array) -> Array:
@@ -58,15 +72,15 @@ def dome_frame(field: Array, face: Array, light: Array) -> Array:
 
 def typical_relief(field: Array, face: Array) -> Array:
     """The bas-relief transform that makes an integrable field level, convex and face-deep."""
-    x, y, z = field[:, face]
+    x, y, z = pixels(field, face)
     slopes = np.stack([x, y]) / np.maximum(z, 1e-3 * np.abs(z).max() + 1e-300)
-    tilt = np.median(slopes, 1)
+    tilt = median(slopes)
     slopes -= tilt[:, None]
     row, column = np.nonzero(face)
     outwards = np.sign(slopes[0]) @ (column - column.mean()) - np.sign(slopes[1]) @ (
         row - row.mean()
     )
-    scale = np.copysign(_TYPICAL_SLOPE / max(np.median(np.hypot(*slopes)), 1e-12), outwards)
+    scale = np.copysign(_TYPICAL_SLOPE / max(float(median(_lengths(slopes))), 1e-12), outwards)
     return np.array([[scale, 0, -scale * tilt[0]], [0, scale, -scale * tilt[1]], [0, 0, 1]])
 
 
@@ -75,14 +89,11 @@ def integrate(field: Array, face: Array) -> Array:
 
     It is NaN off the face. Steep and dark places count least, as their slopes are least sure.
     """
-    from scipy.sparse import coo_array, eye_array
-    from scipy.sparse.linalg import splu
-
     depth = np.full(face.shape, np.nan, np.float32)
     if not face.any():
         return depth
-    albedo = np.linalg.norm(field, axis=0)
-    normal = field / np.maximum(albedo, 0.5 * np.median(albedo[face]) + 1e-300)
+    albedo = _lengths(field)
+    normal = field / np.maximum(albedo, 0.5 * median(albedo[face]) + 1e-300)
     index = np.cumsum(face).reshape(face.shape) - 1
     starts, ends, facing, rise = [], [], [], []
     for axis, here, there in ((0, np.s_[:, :-1], np.s_[:, 1:]), (1, np.s_[1:], np.s_[:-1])):
@@ -92,12 +103,29 @@ def integrate(field: Array, face: Array) -> Array:
         facing.append((normal[2][here] + normal[2][there])[both] / 2)
         rise.append(-(normal[axis][here] + normal[axis][there])[both] / 2)
     weight = np.maximum(np.concatenate(facing), _STEEPEST)
-    places = np.tile(np.arange(len(weight)), 2), np.concatenate(ends + starts)
-    steps = coo_array((np.r_[weight, -weight], places), (len(weight), face.sum())).tocsc()
-    system = (steps.T @ steps + 1e-9 * eye_array(face.sum())).tocsc()
-    solved = splu(system, "MMD_AT_PLUS_A", 0).solve(steps.T @ np.concatenate(rise))
+    start, end, size = np.concatenate(starts), np.concatenate(ends), np.count_nonzero(face)
+    pull, stiffness = weight * np.concatenate(rise), weight * weight
+    diagonal = np.bincount(start, stiffness, size) + np.bincount(end, stiffness, size) + 1e-9
+    forces = np.bincount(end, pull, size) - np.bincount(start, pull, size)
+    solved = _solved(diagonal, np.minimum(start, end), np.abs(end - start), -stiffness, forces)
     depth[face] = solved - solved.mean()
     return depth
+
+
+def _solved(diagonal: Array, column: Array, below: Array, entries: Array, right: Array) -> Array:
+    """Solves a positive definite system, whose other entries lie this far below the diagonal."""
+    from scipy.linalg import solveh_banded
+    from scipy.sparse import coo_array, diags_array
+    from scipy.sparse.linalg import splu
+
+    size, width = len(diagonal), below.max(initial=0) + 1
+    if width > _WIDEST_BAND:
+        lower = coo_array((entries, (column + below, column)), (size, size))
+        system = (lower + lower.T + diags_array(diagonal)).tocsc()
+        return np.asarray(splu(system, "MMD_AT_PLUS_A", 0).solve(right))
+    band = np.zeros((width, size), order="F")
+    band[0], band[below, column] = diagonal, entries
+    return np.asarray(solveh_banded(band, right, overwrite_ab=True, lower=True, check_finite=False))
 
 
 def on_surface(field: Array, depth: Array, lights: Array) -> Array:

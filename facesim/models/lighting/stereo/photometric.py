@@ -18,6 +18,7 @@ from facesim.models.base import Training
 from facesim.models.lighting.by_pose import OnePose
 from facesim.models.lighting.stereo.registration import Registration
 from facesim.models.numerics.linear import pixels
+from facesim.models.numerics.order import quantile
 
 Kept = TypeVar("Kept")
 
@@ -143,7 +144,8 @@ def _factorize(
     """
     brightest = float(rows.max())
     ceiling = _clipping(rows, brightest) if saturation is None else saturation * brightest
-    seen = np.flatnonzero(rows.max(0) > 0.1 * np.quantile(rows.max(0), 0.95))
+    peaks = rows.max(0)
+    seen = np.flatnonzero(peaks > 0.1 * quantile(peaks, 0.95))
     sample = rows[:, seen[:: max(1, len(seen) // _SAMPLED_PIXELS)]].astype(float, order="C")
     start = np.zeros((len(rows), 3))
     if lights is None:

@@ -1,6 +1,6 @@
 """A face's surface and albedo from its photometric field, and images of it under new lights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from facesim.models.lighting.stereo.integrability import (
 )
 from facesim.models.lighting.stereo.photometric import Factors
 from facesim.models.numerics.linear import pictures
+from facesim.models.numerics.order import quantile
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting, Mesh
 
@@ -74,24 +75,29 @@ class Shape:
 
     def mesh(self) -> Mesh:
         """The depth map as triangles, with a vertex at each pixel's centre."""
+        white = self._white_mesh()
+        return replace(white, albedo=white.albedo * self.albedo[~np.isnan(self.depth)][:, None])
+
+    def _white_mesh(self) -> Mesh:
         size, face = len(self.depth), ~np.isnan(self.depth)
         row, column = np.nonzero(face)
         place = (np.stack([column, size - 1 - row], 1) - (size - 1) / 2) * self.pitch
-        index = np.full(face.shape, -1)
+        index = np.full(face.shape, -1, np.int32)
         index[face] = np.arange(len(row))
         a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
         corners = np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
-        grey = Mesh.grey(np.c_[place, self.depth[face]], corners[(corners >= 0).all(1)])
-        return Mesh(grey.vertices, grey.triangles, grey.albedo * self.albedo[face][:, None])
+        whole = np.minimum(np.minimum(corners[:, 0], corners[:, 1]), corners[:, 2]) >= 0
+        return Mesh.grey(np.c_[place, self.depth[face]], corners.compress(whole, 0))
 
     def visibility(self, directions: Array) -> Array:
         """(n, H, W) bool: where each of (n, 3) distant lights reaches the surface."""
-        mesh, lighting = self.mesh().painted(1.0), Lighting.white(directions)
-        camera = Camera(len(self.depth), len(self.depth) * self.pitch)
+        mesh, camera = self._white_mesh(), Camera(len(self.depth), len(self.depth) * self.pitch)
         if not len(mesh.triangles):
             return np.ones((len(directions), *self.depth.shape), bool)
-        drawn = Native("attached").render(mesh, camera, Lighting.white(np.array([0, 0, 1])))[0] > 0
-        return np.asarray((Native("cast").render(mesh, camera, lighting) > 0) | ~drawn)
+        # A last lamp, at the camera, shows which pixels the surface covers.
+        lighting = Lighting.white(np.vstack([directions, [0, 0, 1]]))
+        lit = Native("cast").render(mesh, camera, lighting) > 0
+        return np.asarray(np.logical_or(lit[:-1], ~lit[-1], out=lit[:-1]))
 
     def lit(self, directions: Array, shadows: Shadows = "cast") -> Array:
         """(n, H, W) images under (n, 3) distant lights of intensity 1."""
@@ -117,7 +123,7 @@ def _outline(mean_image: Array, mask: Array, pitch: float) -> Array:
     """(H, W) bool: what is lit, less specks of noise, with its dark features filled in."""
     from scipy import ndimage
 
-    lit = mean_image > _DARKEST * np.quantile(mean_image[mask], 0.99)
+    lit = mean_image > _DARKEST * quantile(mean_image[mask], 0.99)
     lit = ndimage.binary_opening(lit, np.ones((3, 3)))
     if not lit.any():
         return np.asarray(lit)

@@ -1,0 +1,181 @@
+"""Cones whose nearest image is compared with the probe in local contrast, pair by pair."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facesim.compute import lanes
+from facesim.compute.arrays import Array
+from facesim.compute.jit import Scalar, U, kernel
+from facesim.compute.lanes import WIDTH, Lanes, load, splat, store, total
+from facesim.models.lighting.contrast import Seen, contrast_of, shifted_products
+from facesim.models.lighting.masked_blur import MaskedBlur, frames_for, rows_for
+from facesim.models.lighting.pairs import group_end
+from facesim.models.numerics import nnls
+
+QUAD = 4  # rays, and probes, that are multiplied at once
+_TOGETHER = 64  # probes that meet a face's rays while those are in the cache
+_STRIP = 48  # lanes of a quad of rays, which stay in the fastest cache for all those probes
+_SPAN = 4 * WIDTH  # pixels of the nearest image that are summed at once
+
+_Four = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+class HeldRays(NamedTuple):
+    """R rays of each of F faces. R is padded to whole quads, and the pixels to W, with zeros."""
+
+    rays: Array  # (F, R, W) of length 1 or 0
+    grams: Array  # (F, R, padded R) see `nnls.unit_gram`
+    lit: Array  # (F, R / QUAD, W / WIDTH) the lanes in which a quad is not all 0, then the rest
+    lit_counts: Array  # (F, R / QUAD)
+    filled: Array  # (F, W) the contrast under frontal light
+
+
+def held_rays(faces: int, rays: int, pixels: int) -> HeldRays:
+    """Empty, until `hold` has been given each face."""
+    quads, width = -(-rays // QUAD), row_width(pixels)
+    rows = faces * quads * QUAD
+    return HeldRays(
+        lanes.zeros(rows, width, np.float32).reshape(faces, quads * QUAD, -1),
+        lanes.zeros(rows, nnls.padded(rays), np.float32).reshape(faces, quads * QUAD, -1),
+        np.zeros((faces, quads, width // WIDTH), np.uint32),
+        np.zeros((faces, quads), np.int64),
+        lanes.zeros(faces, width, np.float32),
+    )
+
+
+def row_width(pixels: int) -> int:
+    """W: whole spans, and an odd number of lanes, so that rows fall in different cache sets."""
+    return -(-pixels // _SPAN) * _SPAN + WIDTH
+
+
+def hold(held: HeldRays, face: int, rays: Array, filled: Array) -> None:
+    """Takes a face's (R, P) rays, in the order of `in_quads`, and its (P,) contrast."""
+    (count, pixels), gram = rays.shape, nnls.gram_of(rays)
+    scale = nnls.unit_scale(gram).astype(np.float32)
+    np.multiply(rays, scale[:, None], out=held.rays[face, :count, :pixels])
+    held.grams[face, :count], held.filled[face, :pixels] = nnls.unit_gram(gram), filled
+    _list_lit(held.rays[face], held.lit[face], held.lit_counts[face])
+
+
+def in_quads(directions: Array) -> Array:
+    """An order of (R, 3) lights in which each quad are neighbours, and so share their shadows."""
+    left, order = np.argsort(directions[:, 2]), []
+    while len(left):
+        left_by_nearness = left[np.argsort(-directions[left] @ directions[left[0]])]
+        order.append(left_by_nearness[:QUAD])
+        left = left[~np.isin(left, order[-1])]
+    return np.concatenate(order)
+
+
+@kernel
+def _list_lit(rays: Array, lit: Array, counts: Array) -> None:
+    for quad in range(len(lit)):
+        for lane in range(lit.shape[1]):
+            a, b, c, d = _load_quad(rays, quad * QUAD, lane * WIDTH)
+            lit[quad, counts[quad]] = lane * WIDTH
+            counts[quad] += total(a + b + c + d) > 0
+
+
+@kernel
+def compared(
+    held: HeldRays,
+    plan: MaskedBlur,
+    uncover: Array,
+    rows: Array,
+    seen: Seen,
+    probes: Array,
+    faces: Array,
+) -> Array:
+    """(2, K) for each pair, the energy that the cone explains and the correlation of contrast.
+
+    `rows` (n, W) are the probes at length 1. Neighbouring pairs of one face are done together.
+    """
+    found, work = np.empty((2, len(faces))), nnls.workspace(held.grams[0])
+    targets = lanes.zeros(_TOGETHER, held.grams.shape[2], np.float32)
+    sums = lanes.zeros(_TOGETHER, QUAD * WIDTH, np.float32)
+    relit, frames = lanes.zeros(1, rows.shape[1], np.float32)[0], frames_for(plan, 2)
+    contrast, stop = rows_for(plan, 1)[0], 0
+    while stop < len(faces):
+        start, face = stop, faces[stop]
+        stop = group_end(faces, start, _TOGETHER)
+        rays, gram, filled = held.rays[face], held.grams[face], held.filled[face]
+        for quad in range(held.lit.shape[1]):
+            lit = held.lit[face, quad, : held.lit_counts[face, quad]]
+            _multiply(rays, quad * QUAD, lit, rows, probes[start:stop], sums, targets)
+        for pair in range(start, stop):
+            probe = probes[pair]
+            found[0, pair], active, weights = nnls.solve(gram, targets[pair - start], work)
+            _mix(rays, active, weights, relit)
+            gain = contrast_of(plan, uncover, relit, frames, contrast)
+            for at in range(0, len(plan.places), WIDTH):
+                store(contrast, at, gain * load(contrast, at) + seen.fill[probe] * load(filled, at))
+            best = -np.inf
+            for shift, product in enumerate(shifted_products(plan, contrast, seen.frames[probe])):
+                best = max(best, product * seen.gains[probe, shift])
+            found[1, pair] = best
+    return found
+
+
+@kernel
+def _multiply(
+    rays: Array, first: int, lit: Array, rows: Array, probes: Array, sums: Array, targets: Array
+) -> None:
+    """Writes the products of a quad of rays with these probes to their `targets`."""
+    last, width = len(probes) - 1, rows.shape[1]
+    for row in range(-(-len(probes) // QUAD) * QUAD):
+        _store_four(sums, row, (splat(0), splat(0), splat(0), splat(0)))
+    for strip in range(0, len(lit), _STRIP):
+        for row in range(0, len(probes), QUAD):
+            p, q = probes[row] * width, probes[min(row + 1, last)] * width
+            r, s = probes[min(row + 2, last)] * width, probes[min(row + 3, last)] * width
+            a, b = _load_four(sums, row), _load_four(sums, row + 1)
+            c, d = _load_four(sums, row + 2), _load_four(sums, row + 3)
+            for k in range(U(strip), U(min(strip + _STRIP, len(lit)))):
+                at = np.int64(lit[k])
+                quad = _load_quad(rays, first, at)
+                a, b = _plus(a, quad, load(rows, p + at)), _plus(b, quad, load(rows, q + at))
+                c, d = _plus(c, quad, load(rows, r + at)), _plus(d, quad, load(rows, s + at))
+            for offset, four in enumerate((a, b, c, d)):
+                _store_four(sums, row + offset, four)
+    for row in range(len(probes)):
+        for ray in range(QUAD):
+            targets[row, first + ray] = total(load(sums, (row * QUAD + ray) * WIDTH))
+
+
+@kernel
+def _mix(rays: Array, active: Array, weights: Array, image: Array) -> None:
+    width = rays.shape[1]
+    for at in range(0, width - WIDTH, _SPAN):
+        four = splat(0), splat(0), splat(0), splat(0)
+        for k in range(U(len(active))):
+            four = _plus(four, _four_at(rays, np.int64(active[k]) * width + at, WIDTH), weights[k])
+        _store_four(image, at // _SPAN, four)
+
+
+@kernel
+def _plus(sums: _Four, four: _Four, gain: Lanes) -> _Four:
+    a, b, c, d = sums
+    return a + four[0] * gain, b + four[1] * gain, c + four[2] * gain, d + four[3] * gain
+
+
+@kernel
+def _four_at(array: Array, at: int, step: int) -> _Four:
+    a, b = load(array, at), load(array, at + step)
+    return a, b, load(array, at + 2 * step), load(array, at + 3 * step)
+
+
+@kernel
+def _load_quad(rays: Array, first: int, at: Scalar) -> _Four:
+    return _four_at(rays, first * rays.shape[1] + at, rays.shape[1])
+
+
+@kernel
+def _load_four(array: Array, span: int) -> _Four:
+    return _four_at(array, span * _SPAN, WIDTH)
+
+
+@kernel
+def _store_four(array: Array, span: int, four: _Four) -> None:
+    for k, value in enumerate(four):
+        store(array, span * _SPAN + k * WIDTH, value)
