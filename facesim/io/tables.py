@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 from facesim.errors import InputError
 from facesim.io.files import atomic, refuse_pointer
 
-_BLANK = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
+BLANK = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
 # Text that a spreadsheet would run as a formula, with any apostrophes that already guard it.
 _FORMULA = re.compile(r"'*[=+\-@\s]")
 _UNIT = re.compile(r"\s*[(\[](°|deg|degrees|px|pixels)[)\]]$")  # those that are taken for granted
@@ -45,7 +45,7 @@ class Row:
     def number(self, column: str) -> float | None:
         """The cell as a number with a decimal point or comma; None if it is blank or absent."""
         cell = self.cells.get(column, "")
-        if cell.lower() in _BLANK:
+        if cell.lower() in BLANK:
             return None
         if doubtful := _THOUSANDS.fullmatch(cell):
             marks = self.decimal_marks() or {"."}

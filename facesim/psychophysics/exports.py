@@ -13,11 +13,11 @@ import pandas as pd
 
 from facesim.errors import InputError, suggest
 from facesim.io.files import visible_in
-from facesim.io.tables import Row, column_name, read_table, unguarded
+from facesim.io.tables import BLANK, Row, column_name, read_table, unguarded
 
 TableSource: TypeAlias = pd.DataFrame | str | PathLike[str]
 
-SILENT = {"", "none", "na", "n/a", "#n/a", "nan", "null", "[]", "timeout", "time-out"}
+SILENT = BLANK | {"[]", "timeout", "time-out"}
 ANSWERS = dict.fromkeys(("same", "yes", "old"), "yes")
 ANSWERS |= dict.fromkeys(("different", "diff", "no", "new"), "no")
 _NOT_TESTS = ("training", "train", "study", "practice")

@@ -13,7 +13,6 @@ from facesim.io.tables import Row, refuse_two_spellings
 from facesim.psychophysics.design import NAMING_KEYS, YES_NO_KEYS
 from facesim.psychophysics.exports import (
     ANSWERS,
-    SILENT,
     Layout,
     Sheet,
     TableSource,
@@ -159,15 +158,18 @@ def _keys_column(rows: list[Row], keyboard: str | None, name: object) -> str:
         columns = [column for column in columns if column == f"{keyboard.lower()}.keys"]
     if not columns:
         raise InputError(f"{name} has no column response or {keyboard or 'KEYBOARD'}.keys.")
-    filled = {column: sum(bool(_key(row, column)) for row in rows) for column in columns}
-    busiest = max(columns, key=filled.__getitem__)
-    # A keyboard that only ends an instruction or a break is saved on a few of the trials' rows.
-    rivals = [column for column in columns if filled[column] > filled[busiest] / 2]
+    first, *rivals = _in_use(rows, columns) or columns[:1]
     for rival in rivals:
-        if any(_key(row, rival) != _key(row, busiest) for row in rows):
-            raise InputError(f"{name} has responses in both {busiest} and {rival}: add --keyboard "
-                             f"{busiest.removesuffix('.keys')}, or the other.")  # fmt: skip
-    return busiest
+        if any(_key(row, rival) != _key(row, first) for row in rows):
+            raise InputError(f"{name} has responses in both {first} and {rival}: add --keyboard "
+                             f"{first.removesuffix('.keys')}, or the other.")  # fmt: skip
+    return first
+
+
+def _in_use(rows: list[Row], columns: Iterable[str]) -> list[str]:
+    """Without those of a keyboard that only ends a break, which are filled on a few rows."""
+    filled = {column: sum(bool(_key(row, column)) for row in rows) for column in columns}
+    return [column for column in filled if filled[column] > max(filled.values()) / 2]
 
 
 def _key(row: Row, column: str) -> str:
@@ -199,12 +201,7 @@ def _answers_by_key(
 
 def _rt_column(rows: list[Row], table: str) -> str:
     """The column of the test trials' response times, or "" if there is none."""
-    filled = {
-        column: sum(row.cells[column].lower() not in SILENT for row in rows)
-        for column in filter(_RT.fullmatch, rows[0].cells)
-    }
-    # A keyboard that only ends an instruction or a break has times on a few of the trials' rows.
-    rivals = [column for column in filled if filled[column] > max(filled.values()) / 2]
+    rivals = _in_use(rows, filter(_RT.fullmatch, rows[0].cells))
     if len({tuple(row.cells[column] for row in rows) for column in rivals}) > 1:
         raise InputError(f"{table} has response times in {' and '.join(rivals)}: choose one, as in "
                          f"--column rt={rivals[0]}.")  # fmt: skip
