@@ -1,4 +1,4 @@
-"""A sweep beside its jobs as separate commands; with `large`, the time and memory of big runs."""
+"""A sweep beside its jobs as separate commands."""
 
 import os
 import subprocess
@@ -18,7 +18,6 @@ SWEEP = {
     "normalizer": ("none", "tan_triggs"),
     "seed": ("0", "1", "2"),
 }
-LINEAR = "models=[correlation,eigenfaces,eigenfaces_drop3,fisherfaces,subspace]"
 
 
 def measure(*arguments):
@@ -53,16 +52,6 @@ def sweep_rows():
     yield "18 commands, cache=false", apart, sum(job[1] for job in jobs), 10 * len(jobs), "1×"
 
 
-def large_rows():
-    for faces, models in (100, [LINEAR]), (300, [LINEAR]), (1000, [LINEAR]), (200, []):
-        wall, cpu, peak, _ = measure(f"faces.count={faces}", *models)
-        yield faces, "five linear" if models else "all six", wall, cpu, peak / 1e9
-
-
 if __name__ == "__main__":
-    if sys.argv[1:] == ["large"]:
-        header = "faces", "models", "seconds", "CPU seconds", "peak GB"
-        table("Large runs: 66 lights, 128²", header, large_rows())
-    else:
-        header = "run as", "seconds", "CPU seconds", "heads rendered", "speed"
-        table("3 splits × 2 normalizers × 3 seeds, reports included", header, sweep_rows())
+    header = "run as", "seconds", "CPU seconds", "heads rendered", "speed"
+    table("3 splits × 2 normalizers × 3 seeds, reports included", header, sweep_rows())

@@ -9,6 +9,7 @@ import facesim
 from facesim.models.base import Estimates
 from facesim.models.image.correlation import Correlation
 from facesim.models.numerics.face_rows import DISTANCE, ENERGY, PRODUCT, FaceRows
+from facesim.models.numerics.linear import unit_rows
 from facesim.models.search import refine
 from facesim.tasks.audit import SAMPLE, Audit, _samples
 from facesim.tasks.standing import standing
@@ -46,6 +47,22 @@ def test_equal_faces_tie_exactly_from_one_tile_to_another(rule):
     rows[[150, 400]] = rows[1]
     scores = FaceRows.of(rule, rows.reshape(-1, 37), np.arange(401).repeat(3)).scores(rows[:, 0])
     assert (scores[:, [150, 400]] == scores[:, [1]]).all()
+
+
+@pytest.mark.parametrize("rule", [DISTANCE, PRODUCT])
+@pytest.mark.parametrize(("size", "within", "error"), [(100, 0.02, 0.03), (1100, 1, 1e-4)])
+def test_estimates_are_near_the_scores(rule, size, within, error):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(220, 1, 60)) + within * random.normal(size=(220, 5, 60))
+    rows = unit_rows(points.reshape(-1, 60) @ random.normal(size=(60, size))).astype(np.float32)
+    stored = FaceRows.of(rule, rows, np.arange(220).repeat(5))
+    estimates = stored.first_pass(lambda probes: probes)(rows[::20])
+    np.testing.assert_allclose(estimates.scores, stored.scores(rows[::20]), atol=error)
+
+
+def test_short_scattered_rows_have_no_first_pass():
+    rows = np.random.default_rng(0).normal(size=(1200, 100))
+    assert FaceRows.of(DISTANCE, rows, np.arange(1200) // 6).first_pass(lambda x: x) is None
 
 
 def searched(exact, guesses, width=16):

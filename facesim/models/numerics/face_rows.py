@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from facesim.compute import threads
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.jit import F, Scalar, kernel, larger, smaller
 from facesim.models.base import Estimates, FirstPass
 from facesim.models.numerics.linear import blocks, first_copies, in_blocks, principal_axes
@@ -22,6 +22,8 @@ ENERGY = 2  # minus the share of a unit probe's energy that lies outside them; t
 
 SHARED_AXES = 256  # with fewer, the best face is often far down the estimates
 _SAMPLE = 1536  # rows from which those axes are found
+_HUDDLED = 0.02  # of the rows' variance, within faces
+_SAVED = 256  # products for each pair, which pay for the search's own work
 _NARROW = 512  # numbers in a row, up to which taking the products costs little beside reading them
 _NEIGHBOURS = 128  # faces whose narrow rows are interleaved, so that their scores are vectorised
 
@@ -88,17 +90,32 @@ class FaceRows:
         return found
 
     def first_pass(self, describe: Callable[[Array], Array]) -> FirstPass | None:
-        """Estimates from a few axes that all faces share. `describe` gives images' (n, D) rows."""
-        if min(self.rows.shape) < 4 * SHARED_AXES:
+        """Estimates from fewer or shorter rows. `describe` gives images' (n, D) rows.
+
+        Long rows are cut to the axes that all faces share. Where a face's rows nearly coincide, as
+        among discriminants, their mean stands for them.
+        """
+        long, counts = min(self.rows.shape) >= 4 * SHARED_AXES, np.diff(self.starts)
+        axes = shared_axes(evenly_spaced(self.rows, _SAMPLE)) if long else None
+
+        def cut(rows: Array) -> Array:
+            return rows if axes is None else projected(rows, axes)
+
+        rows, lengths = cut(self.rows)[self.members], self.lengths[self.members]
+        labels = np.arange(len(counts)).repeat(counts)
+        means = np.add.reduceat(rows, self.starts[:-1]) / counts[:, None].astype(np.float32)
+        huddled = (rows - means[labels]).var(0).sum() < _HUDDLED * rows.var(0).sum()
+        if huddled and self.rule != ENERGY and rows.size - means.size > _SAVED * len(counts):
+            mean_lengths = (np.bincount(labels, lengths) / counts).astype(np.float32)
+            coarse = FaceRows.of(self.rule, means, np.arange(len(counts)), mean_lengths)
+        elif long:
+            coarse = FaceRows.of(self.rule, rows, labels, lengths)
+        else:
             return None
-        axes = shared_axes(self.rows[_spread(len(self.rows), _SAMPLE)])
-        labels = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
-        rows = projected(self.rows, axes)[self.members]
-        coarse = FaceRows.of(self.rule, rows, labels, self.lengths[self.members])
 
         def estimates(images: Array) -> Estimates:
             probes = np.ascontiguousarray(describe(images), np.float32)
-            scores = coarse.scores(projected(probes, axes), np.vecdot(probes, probes))
+            scores = coarse.scores(cut(probes), np.vecdot(probes, probes))
             return Estimates(scores, partial(self.pair_scores, probes))
 
         return estimates
@@ -122,16 +139,12 @@ def sketched_subspaces(
     `basis_of(face)` is (k, D). The shared axes are found from `typical` rows, or else the bases.
     """
     if typical is None:
-        sample = _spread(faces, _SAMPLE // len(basis_of(0))).tolist()
+        sample = evenly_spaced(np.arange(faces), _SAMPLE // len(basis_of(0))).tolist()
         typical = np.concatenate(threads.each_without_blas_threads(basis_of, sample))
     axes = shared_axes(typical)
     bases = threads.each_without_blas_threads(lambda face: basis_of(face) @ axes.T, range(faces))
     coarse = FaceRows.spanning(np.stack(bases))
     return lambda probes: coarse.scores(projected(probes, axes))
-
-
-def _spread(count: int, most: int) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def _tiles(sources: Array, labels: Array, size: int) -> list[tuple[slice, Array]]:

@@ -1,0 +1,70 @@
+"""Compares searched answers with exhaustive ones, for 500 faces in each of eight scenes.
+
+    python -m tools.check_search ICT_FOLDER correlation subspace cone [--seconds 60]
+
+A model sees all 32,000 or so probes of a scene, unless their exhaustive scores take longer than
+`--seconds` of CPU time.
+"""
+
+from argparse import ArgumentParser
+from itertools import product
+from time import process_time
+
+import numpy as np
+
+from facesim.jobs.job import Job
+from facesim.jobs.settings import settings_from
+from facesim.tasks.audit import audited
+from facesim.tasks.standing import standing
+
+FACES = 500
+HEADER = "| Scene | Model | Probes | Same answer (%) | Accuracy moves (points) | Scored (%) |"
+
+
+def rows(overrides, budget):
+    settings = settings_from([f"faces.count={FACES}", "cache=false", *overrides])
+    images = settings.image_set()
+    examiner = Job.of(settings, images, {}).examiner(images)
+    trained = examiner.study(range(FACES))
+    audits = audited(examiner, trained)
+    spent, found = dict.fromkeys(audits, 0.0), {audit: [] for audit in audits}
+    for faces, _, inputs in examiner.shown(trained, images.present):
+        if not (active := [audit for audit in audits if spent[audit] < budget]):
+            break
+        for audit in active:
+            probes, start = inputs.for_model(examiner.models[audit.label]), process_time()
+            full = audit.search.recognizer.score(probes)
+            spent[audit] += process_time() - start
+            found[audit].append([standing(s, faces) for s in (audit.search.score(probes), full)])
+    for audit, batches in found.items():
+        (chosen, leaders, rank, margin) = np.concatenate(batches, 1).transpose(2, 0, 1)
+        accuracy = 100 * (np.sign(leaders) / np.maximum(leaders, 1)).mean(1)
+        yield (
+            audit.label,
+            chosen.shape[1],
+            f"{100 * (chosen[0] == chosen[1]).mean():.3f}",
+            f"{accuracy[0] - accuracy[1]:+.3f}",
+            f"{100 * audit.exact_scores / (audit.probes * FACES):.1f}",
+            f"{100 * (rank[0] == rank[1]).mean():.1f}",
+            f"{100 * np.abs(margin[0] - margin[1]).sum() / np.abs(margin[1]).sum():.1f}",
+        )
+    for label in trained.recognizers.keys() - {audit.label for audit in audits}:
+        yield label, "scores every pair", *[""] * 5
+
+
+def main():
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("ict", help="the folder of ICT-FaceKit")
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--seconds", type=float, default=float("inf"))
+    arguments = parser.parse_args()
+    print(f"{HEADER} Same rank (%) | Margin's error (%) |\n|{'---|' * 8}")
+    for scene in product(("builtin", "ict"), ("harvard", "yaleb"), ("ideal", "photographic")):
+        overrides = [f"{k}={v}" for k, v in zip(("faces", "lights", "capture"), scene, strict=True)]
+        overrides += [f"faces.path={arguments.ict}"] if scene[0] == "ict" else []
+        for row in rows([*overrides, f"models=[{','.join(arguments.models)}]"], arguments.seconds):
+            print(f"| {' '.join(scene)} | {' | '.join(map(str, row))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
