@@ -4,22 +4,28 @@ A shadow spoils only the patches that its edge crosses, and those then count as 
 instead of evidence against. A patch takes its best match among all the face's training images.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeVar
 
 import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.compute.jit import kernel
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
-from facesim.models.base import Recognizer, Training
+from facesim.models.base import Estimates, FirstPass, Recognizer, Training
+from facesim.models.image.sliding import TOGETHER, Probes, Sliding
 from facesim.models.image.texture import Texture
+from facesim.models.numerics.linear import in_blocks
 
 _SAMPLING = 2.0  # mm between the samples in a patch
-_PROBES = 64  # matched at once, so that their products stay in the cache
+_PROBES = 1024  # that all threads match at once, so that a studied image is seldom transformed
+_PAIRS = 256  # that one thread matches at once
+
+Studied = TypeVar("Studied")
 
 
 @documented
@@ -60,21 +66,20 @@ class ElasticPatches:
         radius = round(self.reach / pixel)
         moves = np.indices((2 * radius + 1,) * 2).reshape(2, -1).T - radius
         moves = moves[(moves**2).sum(1) <= radius * (radius + 1)]
-        places, patches = _layout(texture.frame.mask, self.patch / pixel, _SAMPLING / pixel)
+        step = max(1, round(_SAMPLING / pixel))
+        places, patches = _layout(texture.frame.mask, self.patch / pixel, step)
         if not len(patches):
             raise CannotTrain("needs an aperture that holds a patch")
-        costs = (self.stiffness * pixel**2 * (moves**2).sum(1)).astype(np.float32)
-        features = texture(training.images)
-        gallery = [features[own] for own in training.by_face()]
-        return _Matcher(texture, gallery, places, patches, moves, costs)
+        costs = self.stiffness * pixel**2 * (moves**2).sum(1)
+        gallery = [texture(training.images[own]) for own in training.by_face()]
+        return _Matcher(texture, Sliding.of(places, step, patches, moves, costs), gallery)
 
 
-def _layout(mask: Array, patch: float, sampling: float) -> tuple[Array, Array]:
+def _layout(mask: Array, patch: float, step: int) -> tuple[Array, Array]:
     """Square cells, of which any 2 × 2 make a patch, so overlapping patches share their products.
 
-    Returns the (C, k, 2) row and column of each cell's samples, and each patch's (B, 4) cells.
+    Returns the (C, k, k, 2) row and column of each cell's samples, and each patch's (B, 4) cells.
     """
-    step = max(1, round(sampling))
     samples = max(2, round(patch / 2 / step))
     side = samples * step
     tops, lefts = (np.arange(n % side // 2, n - side + 1, side) for n in mask.shape)
@@ -85,56 +90,72 @@ def _layout(mask: Array, patch: float, sampling: float) -> tuple[Array, Array]:
     patches = patches.reshape(-1, 4)
     shown = mask[places[..., 0], places[..., 1]].mean(1)[patches].mean(1)
     used, patches = np.unique(patches[shown >= 0.4], return_inverse=True)
-    return places[used], patches.reshape(-1, 4)
+    return places[used].reshape(-1, samples, samples, 2), patches.reshape(-1, 4)
 
 
 @dataclass(frozen=True, eq=False)
 class _Matcher:
     texture: Texture
+    sliding: Sliding
     gallery: list[Array]  # for each face, the (m, h, w, 2) textures of its images
-    places: Array  # (C, k, 2)
-    patches: Array  # (B, 4)
-    moves: Array  # (S, 2) pixels
-    costs: Array  # (S,)
 
     def score(self, probes: Array) -> Array:
-        batches = []
-        for start in range(0, len(probes), _PROBES):
-            features = self.texture(probes[start : start + _PROBES])
-            cells = features[:, self.places[..., 0], self.places[..., 1]]
-            cells = np.ascontiguousarray(cells.reshape(*cells.shape[:2], -1).swapaxes(0, 1))
-            batches.append((np.ascontiguousarray(cells.swapaxes(1, 2)), self._scales(cells)))
-        margin = int(self.moves.max())
-        moved = self.places[:, None] + self.moves[:, None] + margin
-        index = moved[..., 0] * (self.texture.frame.mask.shape[1] + 2 * margin) + moved[..., 1]
+        return self._for_each(self._samples(probes), self.sliding.scores, self.gallery).T
 
-        def match(images: Array) -> Array:
-            best = [np.zeros_like(scales) for _, scales in batches]
-            for image in np.pad(images, ((0, 0), (margin,) * 2, (margin,) * 2, (0, 0))):
-                known = image.reshape(-1, 2).take(index, 0).reshape(*index.shape[:2], -1)
-                scales = self._scales(known)
-                for (cells, own), found in zip(batches, best, strict=True):
-                    _improve(known @ cells, self.patches, scales, own, self.costs, found)
-            return np.concatenate([found.mean(0) for found in best])
+    def first_pass(self) -> FirstPass | None:
+        """Matches only the few images of each face that stand for its others."""
+        chosen = each_without_blas_threads(self._representatives, range(len(self.gallery)))
+        images = [own[k] for own, some in zip(self.gallery, chosen, strict=True) for k in some]
+        if 2 * len(images) > sum(map(len, self.gallery)):
+            return None
+        firsts = np.cumsum([0, *map(len, chosen[:-1])])
+        groups = [images[start : start + TOGETHER] for start in range(0, len(images), TOGETHER)]
 
-        return np.stack(each_without_blas_threads(match, self.gallery), 1)
+        def apart(seen: Probes, group: list[Array]) -> Array:
+            return self.sliding.scores_apart(seen, np.stack(group))
 
-    def _scales(self, cells: Array) -> Array:
-        """(C, n, 2k) → (B, n): one over each patch's length."""
-        return np.asarray((np.vecdot(cells, cells)[self.patches].sum(1) + 1e-3) ** -0.5)
+        def estimates(probes: Array) -> Estimates:
+            samples = self._samples(probes)
+            best = np.maximum.reduceat(self._for_each(samples, apart, groups), firsts)
+            return Estimates(np.ascontiguousarray(best.T), partial(self._pairs, samples))
 
+        return estimates
 
-@kernel
-def _improve(
-    products: Array, patches: Array, by_move: Array, by_probe: Array, costs: Array, best: Array
-) -> None:
-    """Raises the (B, n) best correlations, given the (C, S, n) products of the cells."""
-    for patch in range(len(patches)):
-        a, b = products[patches[patch, 0]], products[patches[patch, 1]]
-        c, d = products[patches[patch, 2]], products[patches[patch, 3]]
-        found, scale = best[patch], by_probe[patch]
-        for move in range(len(costs)):
-            own, cost = by_move[patch, move], costs[move]
-            for k in range(len(found)):
-                value = (a[move, k] + b[move, k] + c[move, k] + d[move, k]) * own * scale[k] - cost
-                found[k] = value if value > found[k] else found[k]
+    def _representatives(self, face: int) -> list[int]:
+        """Few images, such that each of the face's is more like one of them than like a stranger.
+
+        That is, it scores over halfway from what another face's image does to 1.
+        """
+        own, stranger = self.gallery[face], self.gallery[face - 1][:1]
+        seen = self.sliding.probes(self.sliding.samples(np.concatenate([own, stranger])))
+        scores = self.sliding.scores_apart(seen, own)
+        likeness, enough = scores[:, :-1], (scores[:, -1].mean() + 1) / 2
+        np.fill_diagonal(likeness, 1)  # even a blank image stands for itself
+        chosen, left = [], np.ones(len(own), bool)
+        while left.any():
+            chosen.append(int(likeness[:, left].sum(1).argmax()))
+            left &= likeness[chosen[-1]] < min(enough, 1)
+            likeness[chosen[-1]] = -1
+        return chosen
+
+    def _samples(self, probes: Array) -> Array:
+        return in_blocks(lambda some: self.sliding.samples(self.texture(some)), probes, 0)
+
+    def _for_each(
+        self, samples: Array, match: Callable[[Probes, Studied], Array], studied: list[Studied]
+    ) -> Array:
+        """The rows that `match` gives for each of `studied`, with a column for every probe."""
+        parts = []
+        for some in np.array_split(samples, -(-len(samples) // _PROBES)):
+            seen = self.sliding.probes(some)
+            parts.append(np.vstack(each_without_blas_threads(partial(match, seen), studied)))
+        return np.hstack(parts)
+
+    def _pairs(self, samples: Array, rows: Array, faces: Array) -> Array:
+        def match(pairs: Array) -> Array:
+            seen = self.sliding.probes(samples[rows[pairs]])
+            return self.sliding.scores(seen, self.gallery[faces[pairs[0]]])
+
+        starts = np.flatnonzero(np.diff(faces, prepend=-1) | (np.arange(len(faces)) % _PAIRS == 0))
+        groups = np.split(np.arange(len(faces)), starts[1:])
+        return np.concatenate(each_without_blas_threads(match, groups))
