@@ -10,7 +10,8 @@ Array = NDArray[Any]
 
 def evenly_spaced(items: Array, most: int) -> Array:
     """At most so many of the items, in order, from the first to the last."""
-    return items.take(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
+    places = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
+    return items.take(places, 0)
 
 
 def known_mean(values: Array, axis: int | tuple[int, ...]) -> Array:
