@@ -11,4 +11,5 @@ default_role = "literal"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 html_theme = "furo"
+html_show_search_summary = False  # a browser will not fetch them from disk
 html_show_copyright = html_copy_source = smartquotes = False

@@ -58,9 +58,9 @@ class Environment:
     to 320 MiB of them. At 512 pixels some may not fit, and are rendered again for each batch.
 
     All three renderers work, but only `native` is fast. A capture's skin, bounces, sensor and
-    sitter apply as usual. Its `fill`, `lamp_*` and `seat_*` keys describe a rig that the map
-    replaces, so they must be 0, and with `capture=photographic` the error lists the keys to set. A
-    glossy eye mirrors the dome as a faint mottle, which more `lamps` smooth.
+    sitter apply as usual. The map is the room, so the capture's `fill`, `lamp_*` and `seat_*` keys
+    are off, and typing one is refused. A glossy eye mirrors the dome as a faint mottle, which more
+    `lamps` smooth.
     """
 
     path: Annotated[
