@@ -1,17 +1,29 @@
 """What the camera sees of a mesh at each sample, before any light falls on it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, Scalar, U, Vector, dot, kernel, larger, minus, row, smaller
+from facesim.compute.jit import F, Scalar, U, Vector, dot, kernel, lowest_bit, minus
+from facesim.compute.lanes import WIDTH, Lanes, least, load, most, root, splat, store
+from facesim.compute.picking import (
+    Whole,
+    aligned,
+    floor,
+    fours,
+    greater,
+    leading,
+    places,
+    where,
+    whole_lanes,
+)
 from facesim.renderers.scene import Camera, Mesh
 from facesim.renderers.surface import arrays, planes_and_normals, roughness_of
 
-_BLOCK = 264  # triangles set up together; no power of two, whose rows would share cache sets
-_NOTHING = np.uint32(0xFFFFFFFF)
+_NOTHING = np.uint32(0x7FFFFFFF)
 # Triangles are widened by this share. That closes cracks, and keeps every camera ray clear of
 # the edges in front of its hit, which the shadow count relies on.
 _OVERLAP = F(1e-4)
@@ -22,16 +34,17 @@ _NO_UV, _NO_TEXTURE = np.zeros((0, 3, 2), F), np.zeros((0, 0, 3), F)
 @dataclass(frozen=True, eq=False)
 class GBuffer:
     """N samples, pixel row by pixel row. A row runs from its first to its last pixel that shows
-    the mesh, once for each sample of a pixel. Samples that miss the mesh are 0 throughout.
+    the mesh, once for each sample of a pixel, and is then filled up to whole `lanes`. Samples that
+    miss the mesh, or only fill up, are 0 throughout.
     """
 
     camera: Camera
-    spans: Array  # (size, 3) uint64 per pixel row: first sample, first column, columns
+    spans: Array  # (size, 3) int64 per pixel row: first sample, first column, columns
     origin: Array  # (3, N) mm: the hit, moved up the camera ray onto the smooth surface
     lift: Array  # (N,) mm: how much that added to z
     normal: Array  # (3, N)
     albedo: Array  # (3, N)
-    planes: Array  # (4, T), from `planes_and_normals`
+    planes: Array  # from `planes_and_normals`
     roughness: Array  # (N,), or empty unless it was asked for
 
     @property
@@ -42,38 +55,44 @@ class GBuffer:
     @property
     def pixel(self) -> Array:
         """(N,) each sample's row × size + column."""
-        first, left, columns = self.spans.T.astype(int)
-        y = np.repeat(np.arange(len(first)), columns * self.camera.samples**2)
+        first, left, columns = self.spans.T
+        y = np.repeat(np.arange(len(first)), np.diff(first, append=len(self.lift)))
         return np.asarray(y * len(first) + left[y] + (np.arange(len(y)) - first[y]) % columns[y])
 
 
 def rasterize(mesh: Mesh, camera: Camera, glossy: bool = False) -> GBuffer:
     vertices, triangles = arrays(mesh)
     size, samples = camera.size, camera.samples
-    optics = F(camera.width), F(camera.inverse_distance)
-    screen = _project(vertices, size * samples, *optics)
-    owner = np.empty((size * samples, size * samples), np.uint32)
-    spans = np.empty((size, 3), np.uint64)
-    hidden = np.zeros((size, size * samples), np.uint32)  # _NOTHING outside the aperture
+    side, optics = size * samples, (F(camera.width), F(camera.inverse_distance))
+    screen = aligned(len(vertices), 4)
+    _project(vertices, side, *optics, screen)
+    # Rows are a little longer than they need be, or those of a power of two would share cache sets.
+    owner = aligned(side, whole_lanes(side) + WIDTH).view(np.uint32)
+    spans = np.empty((size, 3), np.int64)
+    hidden = np.zeros((size, side), np.uint32)  # _NOTHING outside the aperture
     if camera.aperture is not None:
         hidden |= np.repeat(~camera.aperture * _NOTHING, samples, 1)
-    threads.each(
-        lambda rows: _nearest(screen, triangles, hidden, rows.start, rows.stop, owner, spans),
-        threads.spans(size),
-    )
-    lengths = spans[:, 2] * samples**2
+
+    def scan(rows: slice) -> None:
+        own = owner[rows.start * samples : rows.stop * samples]
+        depth = aligned(*own.shape)
+        own[...], depth[...] = _NOTHING, -np.inf
+        _nearest(screen, triangles, rows.start * samples, side, depth, own.view(F))
+        _find_spans(own, hidden[rows], spans[rows])
+
+    threads.each(scan, threads.spans(size))
+    lengths = whole_lanes(spans[:, 2] * (samples**2 - 1) + whole_lanes(spans[:, 2]))
     spans[:, 0] = np.cumsum(lengths) - lengths
     planes, normals = planes_and_normals(vertices, triangles)
     textured = mesh.uv is not None and mesh.texture is not None
     paint = mesh.albedo, *((mesh.uv, mesh.texture) if textured else (_NO_UV, _NO_TEXTURE))
     albedo, uv, texture = (np.require(part, F, ["C", "W"]) for part in paint)
-    roughness = roughness_of(mesh) if glossy else np.zeros(0, F)
-    surface = vertices, triangles, normals, albedo, uv, texture, roughness
-    fields = np.empty((11 if glossy else 10, int(lengths.sum())), F)
+    table = aligned(len(vertices), 12)
+    _tabulate(vertices, normals, albedo, roughness_of(mesh) if glossy else np.zeros(0, F), table)
+    fields = aligned(11 if glossy else 10, int(lengths.sum()))
+    surface = screen, table, triangles, uv, texture
     threads.each(
-        lambda rows: _interpolate(
-            *surface, screen, owner, spans, *optics, rows.start, rows.stop, fields
-        ),
+        lambda rows: _interpolate(*surface, owner, spans, *optics, rows.start, rows.stop, fields),
         threads.spans(size, per_thread=2 if threads.count() > 1 else 1),
     )
     shading = fields[4:7], fields[7:10], planes, fields[10:].reshape(-1)
@@ -81,116 +100,122 @@ def rasterize(mesh: Mesh, camera: Camera, glossy: bool = False) -> GBuffer:
 
 
 @kernel
-def _project(vertices: Array, side: int, width: Scalar, inverse_distance: Scalar) -> Array:
-    """(V, 4): column and row in samples, a depth that is linear on the screen, and 1/w."""
-    screen = np.empty((len(vertices), 4), F)
+def _project(
+    vertices: Array, side: int, width: Scalar, inverse_distance: Scalar, screen: Array
+) -> None:
+    """Fills (V, 4): column and row in samples, a depth that is linear on the screen, and 1/w."""
     zoom, centre = F(side) / width, F((side - 1) / 2)
     for v in range(len(vertices)):
         scale = F(1) / (F(1) - vertices[v, 2] * inverse_distance)
         screen[v, 0] = centre + vertices[v, 0] * scale * zoom
         screen[v, 1] = centre - vertices[v, 1] * scale * zoom
         screen[v, 2], screen[v, 3] = vertices[v, 2] * scale, scale
-    return screen
 
 
 @kernel
-def _set_up(
-    corners: Array, length: int, top: int, bottom: int, side: int, box: Array, terms: Array
-) -> None:
-    """For a block of triangles, the `box` of samples (first, columns, count) and the `terms`
-    that give two barycentric coordinates and the depth from the box's corner.
-    """
-    for k in range(length):
-        ax, ay, bx, by = corners[0, k], corners[1, k], corners[3, k], corners[4, k]
-        cx, cy = corners[6, k], corners[7, k]
-        x0, x1 = _covered(ax, bx, cx, F(0), F(side))
-        y0, y1 = _covered(ay, by, cy, F(top), F(bottom))
-        box[0, k] = (np.int32(y0) - top) * side + np.int32(x0)
-        box[1, k], box[2, k] = np.int32(x1 - x0), np.int32(x1 - x0) * np.int32(y1 - y0)
-        terms[0, k], terms[3, k] = x0 - ax, y0 - ay
-    for k in range(length):
-        bx, by = corners[3, k] - corners[0, k], corners[4, k] - corners[1, k]
-        cx, cy = corners[6, k] - corners[0, k], corners[7, k] - corners[1, k]
-        x, y, scale = (
-            terms[0, k],
-            terms[3, k],
-            F(1) / (bx * cy - by * cx),
-        )  # infinite: covers nothing
-        terms[0, k], terms[1, k], terms[2, k] = (cy * x - cx * y) * scale, cy * scale, -cx * scale
-        terms[3, k], terms[4, k], terms[5, k] = (bx * y - by * x) * scale, -by * scale, bx * scale
-    for k in range(length):
-        terms[6, k], terms[7, k] = corners[5, k] - corners[2, k], corners[8, k] - corners[2, k]
-
-
-@kernel
-def _covered(a: Scalar, b: Scalar, c: Scalar, start: Scalar, stop: Scalar) -> tuple[Scalar, Scalar]:
+def _covered(a: Lanes, b: Lanes, c: Lanes, start: int, stop: int) -> tuple[Lanes, Lanes]:
     """The whole numbers from the least to the greatest of a, b and c, as a range within a range."""
-    first = np.ceil(smaller(smaller(a, b), c) - F(1e-3))
-    first = smaller(larger(first, start), stop)
-    return first, larger(smaller(np.floor(larger(larger(a, b), c) + F(1.001)), stop), first)
+    first = least(most(0 - floor(1e-3 - least(least(a, b), c)), start), stop)
+    return first, least(floor(most(most(a, b), c) + 1.001), stop)
 
 
 @kernel
 def _nearest(
-    screen: Array,
-    triangles: Array,
-    hidden: Array,
-    first: int,
-    last: int,
-    owner: Array,
-    spans: Array,
+    screen: Array, triangles: Array, top: int, side: int, depth: Array, owner: Array
 ) -> None:
-    """Finds the nearest triangle at each sample in these pixel rows, and the rows' spans."""
-    side, samples = len(owner), len(owner) // len(hidden)
-    top, bottom = first * samples, last * samples
-    depth = np.full((bottom - top, side), -np.inf, F)
-    owner[top:bottom] = _NOTHING
-    corners, terms = np.empty((9, _BLOCK), F), np.empty((8, _BLOCK), F)
-    box, visible = np.empty((3, _BLOCK), np.int32), np.empty(_BLOCK + 1, np.uint32)
-    owners, depths = owner[top:bottom].reshape(-1), depth.reshape(-1)
-    bits = depths.view(np.uint32)
-    for start in range(0, len(triangles), _BLOCK):
-        length = min(_BLOCK, len(triangles) - start)
-        for k in range(length):
+    """Finds the nearest triangle at each sample, in some rows from `top` on.
+
+    `owner` gets the bits of its number, but is viewed as float32, as lanes are.
+    """
+    corners, terms = np.empty((3, WIDTH), np.uint32), np.empty((13, WIDTH), F)
+    for start in range(0, len(triangles), WIDTH):
+        for k in range(WIDTH):
+            t = U(min(start + k, len(triangles) - 1))
             for corner in range(3):
-                for axis in range(3):
-                    corners[3 * corner + axis, k] = screen[triangles[U(start + k), corner], axis]
-        _set_up(corners, length, top, bottom, side, box, terms)
-        count = U(0)
-        for k in range(length):
-            visible[count] = k
-            count += U(box[2, k] > 0)
-        for k in visible[:count]:
-            at, columns, t = U(box[0, k]), box[1, k], np.uint32(start + k)
-            b0, b_dx, b_dy, c0 = terms[0, k], terms[1, k], terms[2, k], terms[3, k]
-            c_dx, c_dy, az = terms[4, k], terms[5, k], corners[2, k]
-            z_db, z_dc = terms[6, k], terms[7, k]
-            # One flat loop over the box: most are a few samples, and a loop's end is mispredicted.
-            x = y = np.int32(0)
-            for _ in range(box[2, k]):
-                b, c = b0 + b_dx * F(x) + b_dy * F(y), c0 + c_dx * F(x) + c_dy * F(y)
-                z, j = az + b * z_db + c * z_dc, at + U(y * side + x)
-                inside = (b >= -_OVERLAP) & (c >= -_OVERLAP) & (b + c <= F(1) + _OVERLAP)
-                nearer = np.uint32(-np.int32(inside & (z > depths[j])))  # a mask, not a branch
-                bits[j] ^= (bits[j] ^ F(z).view(np.uint32)) & nearer
-                owners[j] ^= (owners[j] ^ t) & nearer
-                wraps = x + 1 == columns
-                x, y = np.int32((x + 1) * (not wraps)), np.int32(y + wraps)
-    for pixel_row in range(first, last):
-        left, right = side, -1
-        for i in range(pixel_row * samples, (pixel_row + 1) * samples):
-            line, mask = owner[i], hidden[pixel_row]
+                corners[corner, k] = triangles[t, corner]
+        ax, ay, az, _ = fours(screen, 0, 4, corners, 0)
+        bx, by, bz, _ = fours(screen, 0, 4, corners, WIDTH)
+        cx, cy, cz, _ = fours(screen, 0, 4, corners, 2 * WIDTH)
+        x0, x1 = _covered(ax, bx, cx, Whole(0), side)
+        y0, y1 = _covered(ay, by, cy, top, top + len(depth))
+        visible = U(greater(x1, x0) & greater(y1, y0) & leading(len(triangles) - start))
+        # Two barycentric coordinates and the depth, from the corner of the triangle's box.
+        bx, by, cx, cy, x, y = bx - ax, by - ay, cx - ax, cy - ay, x0 - ax, y0 - ay
+        scale = 1 / (bx * cy - by * cx)  # infinite: covers nothing
+        b_terms = (cy * x - cx * y) * scale, cy * scale, (0 - cx) * scale
+        c_terms = (bx * y - by * x) * scale, (0 - by) * scale, bx * scale
+        box = x0, x1, y0 - top, y1 - top
+        for index, term in enumerate((*b_terms, *c_terms, az, bz - az, cz - az, *box)):
+            store(terms, index * WIDTH, term)
+        while visible:
+            k = lowest_bit(visible)
+            visible &= visible - U(1)
+            _draw(terms, k, np.uint32(start + Whole(k)).view(F), depth, owner)
+
+
+@kernel
+def _draw(terms: Array, k: int, number: Scalar, depth: Array, owner: Array) -> None:
+    """Draws the triangle of one column of `_nearest`'s terms, in strips as wide as the lanes."""
+    b0, b_dx, b_dy = terms[0, k], terms[1, k], terms[2, k]
+    c0, c_dx, c_dy = terms[3, k], terms[4, k], terms[5, k]
+    z0, z_db, z_dc = terms[6, k], terms[7, k], terms[8, k]
+    left, right, top, bottom = terms[9, k], terms[10, k], terms[11, k], terms[12, k]
+    strip, pitch = Whole(left) & -WIDTH, depth.shape[1]
+    while strip < Whole(right):
+        x, y, at = places() + (F(strip) - left), F(0), Whole(top) * pitch + strip
+        boxed = greater(x, -1) & greater(right - left, x)
+        while y < bottom - top:
+            b, c = b0 + b_dx * x + b_dy * y, c0 + c_dx * x + c_dy * y
+            z, before = z0 + b * z_db + c * z_dc, load(depth, at)
+            inside = greater(least(b, c), -_OVERLAP) & greater(F(1) + _OVERLAP, b + c)
+            nearer = boxed & inside & greater(z, before)
+            store(depth, at, where(nearer, z, before))
+            store(owner, at, where(nearer, number, load(owner, at)))
+            y, at = y + F(1), at + pitch
+        strip += WIDTH
+
+
+@kernel
+def _find_spans(owner: Array, hidden: Array, spans: Array) -> None:
+    """Applies the aperture to some rows of pixels, and finds their first column and columns."""
+    side, samples = np.int32(hidden.shape[1]), len(owner) // len(hidden)
+    for pixel_row in range(len(spans)):
+        left, right = side, np.int32(-1)
+        for i in range(U(pixel_row * samples), U((pixel_row + 1) * samples)):
             for j in range(side):
-                line[j] |= mask[j]
-                left = min(left, j if line[j] != _NOTHING else side)
-                right = max(right, j if line[j] != _NOTHING else -1)
+                owner[i, j] |= hidden[pixel_row, j]
+                left = min(left, np.int32(j) if owner[i, j] != _NOTHING else side)
+                right = max(right, np.int32(j if owner[i, j] != _NOTHING else -1))
         spans[pixel_row, 1] = left // samples
         spans[pixel_row, 2] = max(right // samples + 1 - left // samples, 0)
 
 
 @kernel
-def _blend(values: Array, corners: Vector, weights: Vector) -> Vector:
-    a, b, c = row(values, corners[0]), row(values, corners[1]), row(values, corners[2])
+def _tabulate(
+    vertices: Array, normals: Array, albedo: Array, roughness: Array, table: Array
+) -> None:
+    """Fills (V, 12), in fours: place and roughness, normal and nothing, albedo and nothing."""
+    for v in range(len(table)):
+        for axis in range(3):
+            table[v, axis], table[v, 4 + axis] = vertices[v, axis], normals[v, axis]
+            table[v, 8 + axis] = albedo[v, axis]
+        table[v, 3] = roughness[v] if len(roughness) else F(0)
+
+
+@kernel
+def _corners(table: Array, first: int, corners: Array, at: int) -> tuple[Any, Any, Any]:
+    """Four columns of a table of vertices, for each of the (3, n) corners from `at` on."""
+    step, n = table.shape[1], corners.shape[1]
+    return (
+        fours(table, first, step, corners, at),
+        fours(table, first, step, corners, n + at),
+        fours(table, first, step, corners, 2 * n + at),
+    )
+
+
+@kernel
+def _blend(corners: tuple[Any, Any, Any], weights: Vector) -> Vector:
+    a, b, c = corners
     return (
         dot(weights, (a[0], b[0], c[0])),
         dot(weights, (a[1], b[1], c[1])),
@@ -226,15 +251,36 @@ def _texel(texture: Array, u: Scalar, v: Scalar) -> Vector:
 
 
 @kernel
+def _list_samples(
+    triangles: Array, owner: Array, spans: Array, pixel_row: int, ids: Array, grid: Array
+) -> int:
+    """Lists a pixel row's samples, and counts them.
+
+    `ids` (4, n) gets the triangle's corners and number, and `grid` (2, n) the sample's column and
+    row. One that shows nothing has column −1.
+    """
+    samples, n = len(owner) // len(spans), U(0)
+    left, columns = spans[pixel_row, 1], spans[pixel_row, 2]
+    for i in range(pixel_row * samples, (pixel_row + 1) * samples):
+        for first in range(left * samples, (left + 1) * samples):
+            for k in range(columns):
+                j = first + k * samples
+                shown = owner[U(i), U(j)] != _NOTHING
+                t = owner[U(i), U(j)] if shown else np.uint32(0)
+                for corner in range(3):
+                    ids[corner, n] = triangles[t, corner]
+                ids[3, n], grid[0, n], grid[1, n] = t, j if shown else -1, i
+                n += U(1)
+    return Whole(n)
+
+
+@kernel
 def _interpolate(
-    vertices: Array,
+    screen: Array,
+    table: Array,
     triangles: Array,
-    normals: Array,
-    albedo: Array,
     uv: Array,
     texture: Array,
-    roughness: Array,
-    screen: Array,
     owner: Array,
     spans: Array,
     width: Scalar,
@@ -244,59 +290,59 @@ def _interpolate(
     fields: Array,
 ) -> None:
     """Fills the (10 or 11, N) fields of the samples in these pixel rows."""
-    samples = len(owner) // len(spans)
-    step, centre = width / F(len(owner)), F((len(owner) - 1) / 2)
-    for run in range(first * samples**2, last * samples**2):
-        pixel_row, part = divmod(run, samples**2)
-        start, left, columns = spans[pixel_row, 0], spans[pixel_row, 1], spans[pixel_row, 2]
-        i = U(pixel_row * samples + part // samples)
-        for k in range(columns):
-            n = start + U(part) * columns + k
-            j = (left + k) * U(samples) + U(part % samples)
-            t = owner[i, j]
-            if t == _NOTHING:
-                for field in range(len(fields)):
-                    fields[field, n] = 0
-                continue
-            corners = ia, ib, ic = row(triangles, t)
-            x, y = F(np.int32(j)), F(np.int32(i))
-            ax, ay = screen[ia, 0] - x, screen[ia, 1] - y
-            bx, by = screen[ib, 0] - x, screen[ib, 1] - y
-            cx, cy = screen[ic, 0] - x, screen[ic, 1] - y
-            wa = (bx * cy - by * cx) * screen[ia, 3]
-            wb = (cx * ay - cy * ax) * screen[ib, 3]
-            wc = (ax * by - ay * bx) * screen[ic, 3]
-            side = F(-1) if wa + wb + wc > 0 else F(1)  # rows run downwards, so a front is negative
-            tiny = F(1e-20)
-            wa, wb, wc = max(-side * wa, tiny), max(-side * wb, tiny), max(-side * wc, tiny)
-            total = F(1) / (wa + wb + wc)
-            weights = wa * total, wb * total, wc * total
-            position = _blend(vertices, corners, weights)
-            normal = _blend(normals, corners, weights)
-            unit = side / max(np.sqrt(dot(normal, normal)), tiny)
+    step, centre, tiny = width / F(len(owner)), F((len(owner) - 1) / 2), F(1e-20)
+    total, room = fields.shape[1], len(owner) ** 2 // len(spans) + 2 * WIDTH
+    ids, grid = np.zeros((4, room), np.uint32), np.zeros((2, room), F)
+    places_uv = np.empty((2, WIDTH), F)
+    for pixel_row in range(first, last):
+        start = spans[pixel_row, 0]
+        stop = spans[pixel_row + 1, 0] if pixel_row + 1 < len(spans) else total
+        count = _list_samples(triangles, owner, spans, pixel_row, ids, grid)
+        for at in range(0, stop - start, WIDTH):
+            x, y = load(grid, at), load(grid, room + at)
+            shown = greater(x, -1) & leading(count - at)
+            a, b, c = _corners(screen, Whole(0), ids, at)
+            ax, ay, bx, by, cx, cy = a[0] - x, a[1] - y, b[0] - x, b[1] - y, c[0] - x, c[1] - y
+            wa, wb = (bx * cy - by * cx) * a[3], (cx * ay - cy * ax) * b[3]
+            wc = (ax * by - ay * bx) * c[3]
+            side = where(greater(wa + wb + wc, 0), -1, 1)  # rows run down, so a front is negative
+            wa, wb, wc = (
+                most(0 - side * wa, tiny),
+                most(0 - side * wb, tiny),
+                most(0 - side * wc, tiny),
+            )
+            share = 1 / (wa + wb + wc)
+            weights = wa * share, wb * share, wc * share
+            points = _corners(table, Whole(0), ids, at)
+            normals = _corners(table, Whole(4), ids, at)
+            position, normal = _blend(points, weights), _blend(normals, weights)
+            unit = side / most(root(dot(normal, normal)), tiny)
             # Height of the smooth surface above the facet (Hanika 2021). Rays from the facet
             # itself would draw its outline along the terminator.
-            height, reach = _CLEARANCE * width, F(0)
+            height, reach = splat(_CLEARANCE * width), splat(0)
             for corner in range(3):
-                offset = minus(row(vertices, corners[corner]), position)
-                above = side * dot(offset, row(normals, corners[corner]))
-                height += weights[corner] * max(above, F(0))
-                reach = max(reach, dot(offset, offset))
+                offset = minus(points[corner][:3], position)
+                height += weights[corner] * most(side * dot(offset, normals[corner][:3]), 0)
+                reach = most(dot(offset, offset), reach)
             px, py = (x - centre) * step, (centre - y) * step
-            view = -px * inverse_distance, -py * inverse_distance, F(1)
-            lift = height / max(unit * dot(normal, view), F(0.02))
-            lift = min(lift, np.sqrt(reach) + _CLEARANCE * width)
+            towards_camera = normal[2] - (px * normal[0] + py * normal[1]) * inverse_distance
+            lift = height / most(unit * towards_camera, 0.02)
+            lift = least(lift, root(reach) + _CLEARANCE * width)
             z = position[2] + lift
-            nearness = F(1) - z * inverse_distance
-            fields[0, n], fields[1, n], fields[2, n] = px * nearness, py * nearness, z
-            fields[3, n] = lift
-            color = _blend(albedo, corners, weights)
+            nearness = 1 - z * inverse_distance
+            origin = px * nearness, py * nearness, z
+            normal = normal[0] * unit, normal[1] * unit, normal[2] * unit
+            color = _blend(_corners(table, Whole(8), ids, at), weights)
+            roughness = dot(weights, (points[0][3], points[1][3], points[2][3]))
+            for field, value in enumerate((*origin, lift, *normal, *color, roughness)):
+                if field < len(fields):
+                    store(fields, field * total + start + at, where(shown, value, 0))
             if len(uv):
-                u = dot(weights, (uv[t, 0, 0], uv[t, 1, 0], uv[t, 2, 0]))
-                v = dot(weights, (uv[t, 0, 1], uv[t, 1, 1], uv[t, 2, 1]))
-                red, green, blue = _texel(texture, u, v)
-                color = color[0] * red, color[1] * green, color[2] * blue
-            for axis in range(3):
-                fields[4 + axis, n], fields[7 + axis, n] = normal[axis] * unit, color[axis]
-            if len(roughness):
-                fields[10, n] = dot(weights, (roughness[ia], roughness[ib], roughness[ic]))
+                ua, va, ub, vb = fours(uv, 0, 6, ids, 3 * room + at)
+                _, _, uc, vc = fours(uv, 2, 6, ids, 3 * room + at)
+                store(places_uv, 0, dot(weights, (ua, ub, uc)))
+                store(places_uv, WIDTH, dot(weights, (va, vb, vc)))
+                for k in range(WIDTH):
+                    paint = _texel(texture, places_uv[0, k], places_uv[1, k])
+                    for channel in range(3):
+                        fields[7 + channel, U(start + at + k)] *= paint[channel]

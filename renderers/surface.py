@@ -3,7 +3,8 @@
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import Vector, cross, dot, kernel, minus, row
+from facesim.compute.jit import U, Vector, cross, dot, kernel, minus, row
+from facesim.compute.picking import Whole, aligned, whole_lanes
 from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
 
 
@@ -64,11 +65,17 @@ def _winding_number(vertices: Array, triangles: Array, point: Array) -> float:
     return total / (2 * np.pi)
 
 
-@kernel
 def planes_and_normals(vertices: Array, triangles: Array) -> tuple[Array, Array]:
-    """The triangles' planes (4, T), positive on the outer side, and the vertex normals (V, 3)."""
-    planes = np.empty((4, len(triangles)), np.float32)
+    """The triangles' planes (4, T in whole lanes), positive outside, and vertex normals (V, 3)."""
+    planes = aligned(4, whole_lanes(len(triangles)))
+    planes[:, len(triangles) :] = 0
     normals = np.zeros((len(vertices), 3), np.float32)
+    _planes_and_normals(vertices, triangles, planes, normals)
+    return planes, normals
+
+
+@kernel
+def _planes_and_normals(vertices: Array, triangles: Array, planes: Array, normals: Array) -> None:
     for t in range(len(triangles)):
         a = row(vertices, triangles[t, 0])
         b, c = row(vertices, triangles[t, 1]), row(vertices, triangles[t, 2])
@@ -83,36 +90,38 @@ def planes_and_normals(vertices: Array, triangles: Array) -> tuple[Array, Array]
         length = max(np.sqrt(dot(row(normals, v), row(normals, v))), np.float32(1e-30))
         for axis in range(3):
             normals[v, axis] /= length
-    return planes, normals
 
 
-@kernel
 def edges_of(triangles: Array, vertex_count: int) -> Array:
     """(E, 4) uint32: start, end, the triangle that runs that way, and the one that runs back.
 
     An edge with no such partner (a rim, or a fault in the mesh) names its one triangle twice.
     """
     edges = np.empty((3 * len(triangles), 4), np.uint32)
+    waiting, following = np.zeros(vertex_count, np.uint32), np.empty(len(edges), np.uint32)
+    return edges[: _pair_edges(triangles, waiting, following, edges)]
+
+
+@kernel
+def _pair_edges(triangles: Array, waiting: Array, following: Array, edges: Array) -> int:
     # Edges still without a partner, chained by their start vertex. Links are indices plus one.
-    waiting = np.zeros(vertex_count, np.uint32)
-    following = np.empty(len(edges), np.uint32)
-    count = 0
+    count, one = U(0), U(1)
     for t in range(len(triangles)):
-        for corner in range(3):
-            start, end = triangles[t, corner], triangles[t, (corner + 1) % 3]
+        a, b, c = row(triangles, t)
+        for start, end in ((a, b), (b, c), (c, a)):
             link, previous, tries = waiting[end], np.uint32(0), 0
             # Giving up at a vertex of huge valence only leaves two rims, which cancel.
-            while link and edges[link - 1, 1] != start and tries < 64:
-                link, previous, tries = following[link - 1], link, tries + 1
-            if link and tries < 64 and edges[link - 1, 2] != t:
-                edges[link - 1, 3] = t
+            while link and edges[link - one, 1] != start and tries < 64:
+                link, previous, tries = following[link - one], link, tries + 1
+            if link and tries < 64 and edges[link - one, 2] != t:
+                edges[link - one, 3] = t
                 if previous:
-                    following[previous - 1] = following[link - 1]
+                    following[previous - one] = following[link - one]
                 else:
-                    waiting[end] = following[link - 1]
+                    waiting[end] = following[link - one]
             else:
                 edges[count, 0], edges[count, 1] = start, end
                 edges[count, 2] = edges[count, 3] = t
-                following[count], waiting[start] = waiting[start], count + 1
-                count += 1
-    return edges[:count]
+                following[count], waiting[start] = waiting[start], count + one
+                count += one
+    return Whole(count)

@@ -10,149 +10,117 @@ volumes, done per sample in the coordinates of `charts`.
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, Scalar, U, kernel, larger, lowest_bit, smaller
+from facesim.compute.jit import F, U, kernel
+from facesim.compute.lanes import WIDTH, least, load, most, padded, store, zeros
+from facesim.compute.picking import (
+    Whole,
+    append,
+    fill_up,
+    gather,
+    greater,
+    leading,
+    store_indices,
+    where,
+)
+from facesim.renderers.native.skyline import cell_of, place_of
 
-_BLOCK = 1024  # samples handled together, in the fastest cache
-_LANES = 8  # runs are padded to whole vectors
-S_CELLS = 64
+_BLOCK = 528  # segments handled together; no power of two, whose rows would share cache sets
 FINE = 8  # sorting bins in each of the skyline's u cells
 
 
 @kernel
-def _cell(place: Scalar, cells: int) -> Scalar:
-    """Which of `cells` equal parts of 0–1 holds a place; the nearest for one outside."""
-    return U(np.int32(smaller(larger(place * F(cells), F(0)), F(cells - 1))))
-
-
-@kernel
-def draw_skyline(segments: Array, skyline: Array) -> None:
-    """For each (s, u) cell, the largest v of any segment at that u with that s or more."""
-    columns = skyline.shape[1]
-    flat = skyline.reshape(-1)
-    for k in range(len(flat)):
-        flat[k] = -np.inf
-    count = segments.shape[1]
-    first, last, top = np.empty(count, np.uint32), np.empty(count, np.uint32), np.empty(count, F)
-    for k in range(count):
-        row = _cell(larger(segments[1, k], segments[4, k]), S_CELLS) * U(columns)
-        one, other = _cell(segments[0, k], columns), _cell(segments[3, k], columns)
-        first[k], last[k] = row + min(one, other), row + max(one, other)
-        top[k] = larger(segments[2, k], segments[5, k])
-    for k in range(count):
-        # Three cells without a loop, whose end would be mispredicted for nearly every segment.
-        left, right, height = U(first[k]), U(last[k]), top[k]
-        middle = (left + right) >> U(1)
-        flat[left], flat[middle], flat[right] = (
-            larger(flat[left], height),
-            larger(flat[middle], height),
-            larger(flat[right], height),
-        )
-        if right - left > 2:
-            for cell in range(left, right):
-                flat[cell] = larger(flat[cell], height)
-    for above in range(S_CELLS - 1, 0, -1):
-        upper, lower = skyline[above], skyline[above - 1]
-        for k in range(columns):
-            lower[k] = larger(upper[k], lower[k])
-
-
-@kernel
-def find_suspects(
-    chart: Array, origin: Array, light: Array, skyline: Array, suspects: Array, places: Array
-) -> int:
-    """Lists the lit samples under the skyline with their (3, n) places, and counts them."""
-    m = chart.astype(F)
-    ux, uy, uz, u1 = m[0, 0], m[0, 1], m[0, 2], m[0, 3]
-    wx, wy, wz, w1 = m[1, 0], m[1, 1], m[1, 2], m[1, 3]
-    sx, sy, sz, s1 = m[2, 0], m[2, 1], m[2, 2], m[2, 3]
-    vx, vy, vz, v1 = m[3, 0], m[3, 1], m[3, 2], m[3, 3]
-    columns, flat = skyline.shape[1], skyline.reshape(-1)
-    cell, words = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK // 8, U)
-    under = words.view(np.uint8)
-    u, s, v = np.empty(_BLOCK, F), np.empty(_BLOCK, F), np.empty(_BLOCK, F)
-    count = U(0)
-    for start in range(U(0), U(len(light)), U(_BLOCK)):
-        length = min(U(_BLOCK), U(len(light)) - start)
-        for k in range(length):
-            x, y, z = origin[0, start + k], origin[1, start + k], origin[2, start + k]
-            scale = F(1) / (wx * x + wy * y + wz * z + w1)
-            here_u = (ux * x + uy * y + uz * z + u1) * scale
-            here_s = (sx * x + sy * y + sz * z + s1) * scale
-            here_v = (vx * x + vy * y + vz * z + v1) * scale
-            wanted = (light[start + k] > 0) & (scale > 0) & (abs(here_u - F(0.5)) < F(0.4999))
-            u[k], s[k], v[k] = here_u, here_s, here_v if wanted else F(np.inf)
-            cell[k] = _cell(here_s, S_CELLS) * U(columns) + _cell(here_u, columns)
-        for k in range(length):
-            under[k] = flat[cell[k]] > v[k]
-        under[length:] = 0
-        for word in range(U(0), U(_BLOCK // 8)):
-            flags = words[word]  # eight at once, as suspects are few and come in runs
-            while flags:
-                k = U(8) * word + (lowest_bit(flags) >> U(3))
-                flags &= flags - U(1)
-                suspects[count] = start + k
-                places[0, count], places[1, count], places[2, count] = u[k], s[k], v[k]
-                count += U(1)
-    return int(count)
-
-
-@kernel
 def darken(
-    segments: Array, suspects: Array, places: Array, surfaces: int, bins: int, light: Array
+    chart: Array,
+    segments: Array,
+    surfaces: int,
+    origin: Array,
+    suspects: Array,
+    count: int,
+    bins: int,
+    light: Array,
 ) -> None:
-    """Puts out the light of each suspect whose ray meets a surface.
+    """Puts out the light of each of `count` suspects whose ray meets a surface.
 
     `surfaces` is the count at the camera. Suspects are sorted by u into `bins`, so that each
     segment is tested against one contiguous run of them.
     """
-    count = len(suspects)
-    order, first = _sort(places[0, :count], bins)
-    padded = count + 2 * _LANES
-    u, s, v = np.empty(padded, F), np.empty(padded, F), np.empty(padded, F)
-    u[count:] = s[count:] = v[count:] = np.inf
-    for j in range(count):
-        u[j], s[j], v[j] = places[0, order[j]], places[1, order[j]], places[2, order[j]]
-    crossed = np.full(padded, surfaces, F)
-    n = segments.shape[1]
-    begins, ends = np.empty(n, np.uint32), np.empty(n, np.uint32)
-    s_slopes, v_slopes, gains = np.empty(n, F), np.empty(n, F), np.empty(n, F)
-    for k in range(n):
-        one, other = _cell(segments[0, k], bins), _cell(segments[3, k], bins)
-        begins[k], ends[k] = min(one, other), max(one, other) + U(1)
-    for k in range(n):
-        run = segments[3, k] - segments[0, k]
-        s_slopes[k] = (segments[4, k] - segments[1, k]) / run
-        v_slopes[k] = (segments[5, k] - segments[2, k]) / run
-        gains[k] = segments[6, k] if run > 0 else -segments[6, k]
-    for k in range(n):
-        begins[k], ends[k] = first[begins[k]] // _LANES, (first[ends[k]] + _LANES - 1) // _LANES
-    for k in range(n):
-        u0, s0, v0, u1 = segments[0, k], segments[1, k], segments[2, k], segments[3, k]
-        s_slope, v_slope, gain = s_slopes[k], v_slopes[k], gains[k]
-        for j in range(U(begins[k]) * U(_LANES), U(ends[k]) * U(_LANES)):
-            along = u[j] - u0
-            within = (u[j] >= u0) != (u[j] >= u1)
-            passes = (s0 + s_slope * along > s[j]) & (v0 + v_slope * along > v[j])
-            crossed[j] += gain * F(within & passes)
-    for j in range(count):
-        light[suspects[order[j]]] *= F(crossed[j] <= 0)
+    n = origin.shape[1]
+    m = padded(count) + WIDTH  # runs are tested two lanes' width at a time
+    cells, unsorted = np.empty(m, np.uint32), np.empty((3, m), F)
+    for at in range(0, count, WIDTH):
+        x, y = gather(origin, 0, suspects, at), gather(origin, n, suspects, at)
+        u, s, v = place_of(chart, x, y, gather(origin, 2 * n, suspects, at))
+        store_indices(cells, at, cell_of(u, bins))
+        store(unsorted, at, u)
+        store(unsorted, m + at, s)
+        store(unsorted, 2 * m + at, v)
+    first, order = np.empty(bins + 2, np.uint32), np.empty(m, np.uint32)
+    _sort(cells[:count], first, order)
+    table = zeros(4, m, F)
+    for at in range(0, count, WIDTH):
+        for row in range(3):
+            store(table, row * m + at, gather(unsorted, row * m, order, at))
+    _count_crossings(segments, first, table)
+    shadowed, hidden = cells, 0
+    for at in range(0, count, WIDTH):
+        blocked = greater(load(table, 3 * m + at), -surfaces) & leading(count - at)
+        hidden = append(shadowed, hidden, at, blocked)
+    for k in range(hidden):
+        light[suspects[order[shadowed[k]]]] = 0
 
 
 @kernel
-def _sort(places: Array, bins: int) -> tuple[Array, Array]:
-    """A counting sort: the order, and where each bin starts in it."""
-    cell, rank = np.empty(len(places), np.uint32), np.empty(len(places), np.uint32)
-    first, order = np.zeros(bins + 1, np.uint32), np.empty(len(places), np.uint32)
-    for k in range(len(places)):
-        cell[k] = _cell(places[k], bins)
-    for k in range(len(places)):
-        rank[k] = first[cell[k]]
-        first[cell[k]] += 1
+def _sort(cells: Array, first: Array, order: Array) -> None:
+    """A counting sort. `first` (bins + 2,) gets the place in `order` where each bin starts."""
+    for k in range(len(first)):
+        first[k] = 0
+    for k in range(len(cells)):
+        first[cells[k] + U(2)] += 1
     total = np.uint32(0)
-    for k in range(bins + 1):
-        first[k], total = total, np.uint32(total + first[k])
-    for k in range(len(places)):
-        rank[k] += first[cell[k]]
-    for k in range(len(places)):
-        order[rank[k]] = k
-    return order, first
+    for k in range(len(first)):
+        total = first[k] = np.uint32(total + first[k])
+    for k in range(len(cells)):
+        place = first[cells[k] + U(1)]
+        first[cells[k] + U(1)], order[place] = place + 1, k
+    fill_up(order, len(cells))
+
+
+@kernel
+def _count_crossings(segments: Array, first: Array, table: Array) -> None:
+    """Adds up, in the last row of `table` (4, n), the segments that pass each sorted (u, s, v)."""
+    n, m, bins = segments.shape[1], table.shape[1], len(first) - 2
+    runs, slopes = np.empty((3, _BLOCK), np.uint32), np.empty((3, _BLOCK), F)
+    for block in range(0, n, _BLOCK):
+        length, live = min(_BLOCK, n - block), U(0)
+        for k in range(0, length, WIDTH):
+            at = block + k
+            one, other = load(segments, at), load(segments, 3 * n + at)
+            store_indices(runs, k, cell_of(least(one, other), bins))
+            store_indices(runs, _BLOCK + k, cell_of(most(one, other), bins) + 1)
+            for row in range(1, 3):
+                rise = load(segments, (3 + row) * n + at) - load(segments, row * n + at)
+                store(slopes, row * _BLOCK + k, rise / (other - one))
+            layers = load(segments, 6 * n + at)
+            store(slopes, k, where(greater(other, one), layers, 0 - layers))
+        for k in range(length):  # from bins to the suspects in them, for segments that have any
+            begin, end = first[runs[0, k]], first[runs[1, k]]
+            runs[0, live], runs[1, live], runs[2, live] = begin, end, k
+            live += U(end > begin)
+        for index in range(live):
+            own = runs[2, index]
+            gain, s_slope, v_slope, j = (
+                slopes[0, own],
+                slopes[1, own],
+                slopes[2, own],
+                U(block) + own,
+            )
+            u0, s0, v0, u1 = segments[0, j], segments[1, j], segments[2, j], segments[3, j]
+            at, stop = Whole(runs[0, index]) & -WIDTH, Whole(runs[1, index])
+            while at < stop:
+                for _ in range(2):  # most runs end here, so the loop's end is seldom mispredicted
+                    u = load(table, at)
+                    passes = greater(u0, u) ^ greater(u1, u)
+                    passes &= greater(s0 + s_slope * (u - u0), load(table, m + at))
+                    passes &= greater(v0 + v_slope * (u - u0), load(table, 2 * m + at))
+                    store(table, 3 * m + at, load(table, 3 * m + at) + where(passes, gain, 0))
+                    at += WIDTH

@@ -145,3 +145,31 @@ def test_ground_truth_tells_attached_from_cast_shadows():
     attached, cast = shadow_masks(joined(plane(), box(10, 20)), camera, lighting)
     assert attached.sum((1, 2)).tolist() == [0, 2500]
     assert cast.sum((1, 2)).tolist() == [100, 0]
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+@pytest.mark.parametrize("size", [1, 15, 16, 17, 33])
+def test_every_pixel_is_written_whatever_the_width(size, samples, monkeypatch):
+    """Kernels work on 16 samples at a time, in memory that nobody has cleared."""
+    empty = np.empty
+
+    def dirty(*arguments):
+        array = empty(*arguments)
+        array.view(np.uint8).fill(0xFF)
+        return array
+
+    monkeypatch.setattr(np, "empty", dirty)
+    camera, lighting = Camera(size, 2 * size, samples=samples), Lighting.white(DIRECTIONS[[0, 3]])
+    for half in (2 * size, 2 + size % 2):
+        inside = np.abs(pixel_centres(camera)).max(0) < half
+        expected = inside * lighting.directions[:, 2, None, None]
+        np.testing.assert_allclose(Native().render(plane(half), camera, lighting), expected, 1e-5)
+
+
+def test_a_lamp_behind_the_head_is_hidden_by_what_the_camera_does_not_see():
+    wall = plane(40).transformed(np.array([[0.1, 0, 1], [0, 1, 0], [-1, 0, 0.1]]), np.zeros(3))
+    lamp = Lighting.white(unit_vectors(np.array([135, 0])))
+    screen = plane(30, z=-200).transformed(np.eye(3), np.array([200, 0, 0]))
+    facing, shadowed, disputed = against_embree(joined(wall, screen), Camera(64, 100), lamp)
+    assert 0.2 * facing < shadowed < facing
+    assert disputed == 0

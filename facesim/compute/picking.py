@@ -1,0 +1,270 @@
+"""Choosing among float32 `lanes`, and filling them from scattered places, without branches.
+
+A mask is a number with a bit for each lane, so masks take & | ^, and are false if no lane is
+chosen. Nothing checks an index. As in `lanes`, each Python body runs under NUMBA_DISABLE_JIT=1.
+"""
+
+from collections.abc import Callable
+from inspect import signature
+from math import prod
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from facesim.compute import lanes
+from facesim.compute.arrays import Array
+from facesim.compute.jit import Function, Scalar, U, kernel
+from facesim.compute.lanes import WIDTH, Lanes
+
+Mask = Any
+Whole: Any = np.int64  # a cast, which also keeps numba from compiling a kernel for one constant
+
+_LANES, _MASK, _WHOLE = lanes._LANES[types.float32], types.uint16, types.int64
+_FLOATS, _INDICES = types.float32[::1], types.uint32[::1]  # of any number of dimensions
+_INT = ir.IntType(32)
+_INTS, _FLAGS = ir.VectorType(_INT, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
+_PLACES = np.arange(WIDTH)
+# For each byte, the places of its set bits and then those of the others.
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable")
+
+
+def _compiled_as(
+    emit: Callable[..., Any], result: Any, *parameters: Any
+) -> Callable[[Function], Function]:
+    """In a kernel, the function is `emit(builder, *operands)`, with pointers for its arrays."""
+
+    def typer(*kinds: Any) -> Any:
+        pairs = zip(kinds, parameters, strict=True)
+        arrays = [(own, wanted) for own, wanted in pairs if isinstance(wanted, types.Array)]
+        return result if all((a.dtype, a.layout) == (b.dtype, "C") for a, b in arrays) else None
+
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        operands = []
+        for value, kind, wanted in zip(values, call.args, parameters, strict=True):
+            if isinstance(wanted, types.Array):
+                operands.append(context.make_array(kind)(context, builder, value).data)
+            elif wanted == _LANES:
+                splat = context.get_function(lanes.splat, _LANES(kind))
+                operands.append(splat(builder, [value]))
+            else:
+                operands.append(context.cast(builder, value, kind, wanted))
+        emitted = emit(builder, *operands)
+        return context.get_dummy_value() if result == types.none else emitted
+
+    def register(function: Function) -> Function:
+        typer.__signature__ = signature(function)  # type: ignore[attr-defined]
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, types.VarArg(types.Any))(lower)
+        return function
+
+    return register
+
+
+def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+
+def _shuffled(builder: Any, a: Any, b: Any, places: Any) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(places))(list(map(int, places))))
+
+
+def _repeated(builder: Any, number: Any, count: int = WIDTH) -> Any:
+    """The low 32 bits of a number, `count` times."""
+    empty = ir.VectorType(_INT, count)(ir.Undefined)
+    first = builder.insert_element(empty, builder.trunc(number, _INT), _INT(0))
+    return _shuffled(builder, first, first, [0] * count)
+
+
+def _vector_at(builder: Any, start: Any, at: Any, count: int = WIDTH) -> Any:
+    pointer = builder.gep(start, [at])
+    return builder.bitcast(pointer, ir.VectorType(start.type.pointee, count).as_pointer())
+
+
+def _mask(flags: Array) -> Mask:
+    return np.uint16(flags @ (1 << _PLACES))
+
+
+def _flags(mask: Mask) -> Array:
+    return np.asarray(int(mask) >> _PLACES & 1, bool)
+
+
+@_compiled_as(lambda builder: _LANES.vector(list(map(float, _PLACES))), _LANES)
+def places() -> Lanes:
+    """0, 1, 2, …"""
+    return _PLACES.astype(np.float32)
+
+
+@_compiled_as(lambda builder, a: _call(builder, "llvm.floor.v16f32", a.type, a), _LANES, _LANES)
+def floor(a: Lanes) -> Lanes:
+    return np.floor(a)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(WIDTH))
+
+
+@_compiled_as(_greater, _MASK, _LANES, _LANES)
+def greater(a: Lanes, b: Lanes) -> Mask:
+    """No lane in which either is NaN."""
+    return _mask(lanes.splat(0) + a > b)
+
+
+def _flagged(builder: Any, a: Any, flag: Any) -> Any:
+    shared = builder.and_(builder.bitcast(a, _INTS), _repeated(builder, flag))
+    return builder.bitcast(builder.icmp_unsigned("!=", shared, _INTS(None)), ir.IntType(WIDTH))
+
+
+@_compiled_as(_flagged, _MASK, _LANES, _WHOLE)
+def flagged(a: Lanes, flag: Scalar) -> Mask:
+    """The lanes whose 32 bits have one in common with `flag`."""
+    return _mask(a.view(np.uint32) & flag != 0)
+
+
+def _where(builder: Any, mask: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.bitcast(mask, _FLAGS), yes, no)
+
+
+@_compiled_as(_where, _LANES, _MASK, _LANES, _LANES)
+def where(mask: Mask, yes: Lanes, no: Lanes) -> Lanes:
+    return np.where(_flags(mask), yes, no).astype(np.float32)
+
+
+def _store_where(builder: Any, array: Any, at: Any, value: Any, mask: Any) -> None:
+    operands = value, _vector_at(builder, array, at), _INT(4), builder.bitcast(mask, _FLAGS)
+    _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *operands)
+
+
+@_compiled_as(_store_where, types.none, _FLOATS, _WHOLE, _LANES, _MASK)
+def store_where(array: Array, at: Scalar, value: Lanes, mask: Mask) -> None:
+    """`lanes.store` of some lanes; the others may lie past the end. Slow on some processors."""
+    array.reshape(-1)[int(at) + _PLACES[_flags(mask)]] = value[_flags(mask)]
+
+
+def _load_where(builder: Any, array: Any, at: Any, mask: Any) -> Any:
+    operands = _vector_at(builder, array, at), _INT(4), builder.bitcast(mask, _FLAGS)
+    return _call(
+        builder, "llvm.masked.load.v16f32.p0", _LANES.vector, *operands, _LANES.vector(None)
+    )
+
+
+@_compiled_as(_load_where, _LANES, _FLOATS, _WHOLE, _MASK)
+def load_where(array: Array, at: Scalar, mask: Mask) -> Lanes:
+    """The inverse of `store_where`, with 0 in the other lanes."""
+    return where(mask, array.take(int(at) + _PLACES, mode="clip"), 0)
+
+
+def _store_indices(builder: Any, array: Any, at: Any, value: Any) -> None:
+    builder.store(builder.fptosi(value, _INTS), _vector_at(builder, array, at), align=4)
+
+
+@_compiled_as(_store_indices, types.none, _INDICES, _WHOLE, _LANES)
+def store_indices(array: Array, at: Scalar, value: Lanes) -> None:
+    """`lanes.store` of whole numbers to a uint32 array."""
+    lanes.store(array, at, value)
+
+
+def _append(builder: Any, array: Any, count: Any, first: Any, mask: Any) -> Any:
+    byte, eight = ir.IntType(8), ir.VectorType(_INT, 8)
+    table = cgutils.global_constant(
+        builder, "set_bits", cgutils.make_bytearray(_SET_BITS.astype(np.uint8).tobytes())
+    )
+    table = builder.bitcast(table, ir.VectorType(byte, 8).as_pointer())
+    for half in (0, 8):
+        bits = builder.zext(builder.trunc(builder.lshr(mask, mask.type(half)), byte), count.type)
+        chosen = builder.zext(builder.load(builder.gep(table, [bits]), align=1), eight)
+        chosen = builder.add(chosen, _repeated(builder, builder.add(first, first.type(half)), 8))
+        builder.store(chosen, _vector_at(builder, array, count, 8), align=4)
+        count = builder.add(count, builder.ctpop(bits))
+    return count
+
+
+@_compiled_as(_append, _WHOLE, _INDICES, _WHOLE, _WHOLE, _MASK)
+def append(array: Array, count: Scalar, first: Scalar, mask: Mask) -> Scalar:
+    """Adds `first` + the chosen lanes' places to a uint32 list of `count`, and gives the new count.
+
+    It may write to all WIDTH places from `count` on.
+    """
+    chosen = int(first) + _PLACES[_flags(mask)]
+    array[count : count + len(chosen)] = chosen
+    return count + len(chosen)
+
+
+def _listed(builder: Any, indices: Any, at: Any) -> list[Any]:
+    addresses = (builder.gep(indices, [builder.add(at, at.type(k))]) for k in range(WIDTH))
+    return [builder.zext(builder.load(address), at.type) for address in addresses]
+
+
+def _gather(builder: Any, array: Any, first: Any, indices: Any, at: Any) -> Any:
+    # Single loads, which beat the gather instructions of many processors.
+    start, found = builder.gep(array, [first]), _LANES.vector(ir.Undefined)
+    for lane, index in enumerate(_listed(builder, indices, at)):
+        found = builder.insert_element(found, builder.load(builder.gep(start, [index])), _INT(lane))
+    return found
+
+
+@_compiled_as(_gather, _LANES, _FLOATS, _WHOLE, _INDICES, _WHOLE)
+def gather(array: Array, first: Scalar, indices: Array, at: Scalar) -> Lanes:
+    """The numbers at `first` + the flat indices that `indices` (uint32) lists from `at` on."""
+    return array.take(int(first) + lanes.load(indices, at))
+
+
+def _fours(builder: Any, table: Any, first: Any, step: Any, indices: Any, at: Any) -> Any:
+    def joined(a: Any, b: Any) -> Any:
+        return _shuffled(builder, a, b, range(2 * a.type.count))
+
+    def interleaved(a: Any, b: Any, pattern: list[int]) -> Any:
+        return _shuffled(builder, a, b, [4 * quarter + k for quarter in range(4) for k in pattern])
+
+    starts = [builder.add(builder.mul(row, step), first) for row in _listed(builder, indices, at)]
+    rows = [builder.load(_vector_at(builder, table, start, 4), align=4) for start in starts]
+    # Four 4 × 4 transpositions side by side.
+    a, b, c, d = (joined(joined(*rows[k:8:4]), joined(*rows[8 + k :: 4])) for k in range(4))
+    columns = [
+        interleaved(interleaved(a, b, pairs), interleaved(c, d, pairs), halves)
+        for pairs in ([0, 16, 1, 17], [2, 18, 3, 19])
+        for halves in ([0, 1, 16, 17], [2, 3, 18, 19])
+    ]
+    return cgutils.pack_array(builder, columns)
+
+
+@_compiled_as(_fours, types.UniTuple(_LANES, 4), _FLOATS, _WHOLE, _WHOLE, _INDICES, _WHOLE)
+def fours(table: Array, first: Scalar, step: Scalar, indices: Array, at: Scalar) -> Any:
+    """Four columns from `first` on, of a table with rows of `step` numbers: a tuple of lanes.
+
+    The rows are those that `indices` (uint32) lists from its flat index `at` on.
+    """
+    rows = table.reshape(-1, step)[lanes.load(indices, at)]
+    return tuple(rows[:, first : first + 4].T.copy())
+
+
+@kernel
+def fill_up(indices: Array, count: int) -> None:
+    """Fills the last lanes of a list of `count` with 0, so that they can be looked up."""
+    for k in range(WIDTH):
+        indices[U(count + k)] = 0
+
+
+@kernel
+def leading(count: Scalar) -> Mask:
+    """The first `count` lanes."""
+    return greater(count, places())
+
+
+def whole_lanes(count: Any) -> Any:
+    """`lanes.padded` outside kernels, where it takes arrays too."""
+    return -(-count // WIDTH) * WIDTH
+
+
+def aligned(*shape: int) -> Array:
+    """`np.empty` in float32, from the start of a cache line.
+
+    Large arrays are better made here than in a kernel, as only NumPy asks for huge pages.
+    """
+    room = np.empty(prod(shape) + WIDTH, np.float32)
+    start = -room.__array_interface__["data"][0] % 64 // 4
+    return room[start : start + len(room) - WIDTH].reshape(shape)
