@@ -44,7 +44,9 @@ def test_distances_equal_scipys(model):
     np.testing.assert_allclose(np.sqrt(-cones.score(PROBES)), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("model", [Cone(), ConeCast(rays=40, compare="distance")])
+@pytest.mark.parametrize(
+    "model", [Cone(), ConeCast(rays=42), ConeCast(rays=40, compare="distance")]
+)
 def test_a_first_pass_finds_the_best_face_and_gives_any_pair_its_score(model):
     cones = model.fit(training(FIELDS))
     scores, estimates = cones.score(PROBES), cones.first_pass()(PROBES)

@@ -1,12 +1,24 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from lambertian import CAMERA, images, surface, training
+from scipy.ndimage import gaussian_filter, shift
+from scipy.optimize import nnls
 
 import facesim
-from facesim.models.lighting.contrast import Contrast
+from facesim.compute import imaging
+from facesim.lights.geometry import spiral
+from facesim.models.lighting.cast_rays import Reduction
+from facesim.models.lighting.cone_cast import ConeCast
+from facesim.models.lighting.contrast import Contrast, frontal
+from facesim.models.numerics.linear import pictures, unit_rows
 
 MASK = np.ones((40, 40), bool)
 CONTRAST = Contrast.of(MASK, 2.0)
 MARKS = np.random.default_rng(0).uniform(0.8, 1, (2, 40, 40)).astype(np.float32)
+FIELDS = [surface(seed, relief=2)[1] for seed in range(2)]
+PROBES = images(FIELDS[0], spiral(7, 90))
 
 
 def test_marks_match_under_any_shading_and_a_shift_of_a_pixel():
@@ -30,3 +42,53 @@ def test_grazing_light_on_photographs(yale_path, model, split):
     faces = "faces=yaleb", f"faces.path={yale_path}", "faces.count=7"
     cube = facesim.run(*faces, f"split={split}", f"models=[{model}]")
     assert cube.correct.where(cube.subset >= 4).mean() > 0.975
+
+
+def plain_contrast(images, mask, pitch):
+    """The local contrast and the local mean, by SciPy."""
+    blurred = partial(gaussian_filter, sigma=max(1.8 / pitch, 0.6), mode="mirror", axes=(-2, -1))
+    local = blurred(images)[:, mask] / blurred(1.0 * mask)[mask]
+    excess, level = images[:, mask] - local, local + 0.1 * local.mean(1, keepdims=True)
+    return unit_rows(excess / np.hypot(excess, level / 12)), local
+
+
+@pytest.mark.parametrize("pitch", [0.9, 2.0])
+def test_contrast_is_right_in_a_mask_with_holes_that_touches_the_edge(pitch):
+    mask = np.random.default_rng(1).random((40, 40)) < np.linspace(0.3, 1.5, 40)
+    expected, _ = plain_contrast(MARKS * mask, mask, pitch)
+    np.testing.assert_allclose(
+        Contrast.of(mask, pitch).of_images(MARKS * mask), expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("coarse", [32, 40, 48])
+def test_a_reduction_is_a_resizing(coarse):
+    small, rows = np.ones((coarse, coarse), bool), PROBES[:, CAMERA.mask].copy()
+    expected = imaging.resized(PROBES, small.shape)[:, small]
+    np.testing.assert_allclose(Reduction.of(CAMERA.mask, small)(rows), expected, atol=1e-6)
+
+
+def test_the_cone_by_contrast_scores_as_its_formula_does():
+    cones, mask = ConeCast(rays=70).fit(training(FIELDS)), CAMERA.mask
+    pitch, probes = CAMERA.width / CAMERA.size, (PROBES + 0.05) * mask
+    seen, local = plain_contrast(probes, mask, pitch)
+    darkest = np.quantile(local, 0.1, axis=1)
+    fill = darkest / (darkest + 0.1 * np.sqrt((local**2).mean(1)))
+    shifts = np.array(list(np.ndindex(3, 3))) - 1
+    moved = [unit_rows(shift(pictures(seen, mask), (0, *by), order=0)[:, mask]) for by in shifts]
+    kept = 1 - 0.015 * pitch * np.hypot(*shifts.T)
+
+    def scores(face):
+        shape, directions = cones.shape(face), cones.caster.directions
+        lit = 255.0 * shape.visibility(directions)
+        lit = np.rint(gaussian_filter(lit, 1.5 / pitch, truncate=2.5, axes=(1, 2))) / 255
+        rays = shape.lit(directions, "attached") * lit * mask
+        np.testing.assert_allclose(cones.ray_images(face), rays, atol=1e-5)
+        found = [nnls(rays[:, mask].T, row) for row in unit_rows(probes[:, mask])]
+        weights, distance = map(np.array, zip(*found, strict=True))
+        relit, _ = plain_contrast(np.tensordot(weights, rays, 1), mask, pitch)
+        filled, _ = plain_contrast(rays[frontal(directions)].mean(0)[None], mask, pitch)
+        alike = (kept[:, None] * np.vecdot(moved, relit + fill[:, None] * filled)).max(0)
+        return alike - 0.07 * np.log(distance**2 + 1e-3)
+
+    np.testing.assert_allclose(cones.score(probes).T, [scores(0), scores(1)], atol=5e-4)

@@ -7,8 +7,9 @@ from facesim.lights.geometry import spiral, unit_vectors
 from facesim.models.base import Training
 from facesim.models.lighting.cone import Cone
 from facesim.models.lighting.harmonics import Harmonics
-from facesim.models.lighting.stereo.integrability import dome_frame
+from facesim.models.lighting.stereo.integrability import dome_frame, integrate
 from facesim.models.lighting.stereo.shape import Shape
+from facesim.models.numerics.order import quantile
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Lighting
 from facesim.renderers.truth import surface_maps
@@ -97,3 +98,18 @@ def test_nine_harmonics_hold_nearly_all_of_an_image_with_attached_shadows():
     field = surface(0, relief=2)[1]
     probes = images(field, spiral(20, 90))
     assert Harmonics().fit(training([field])).score(probes).mean() > -0.01
+
+
+def test_a_wide_face_is_integrated_as_a_narrow_one_is(monkeypatch):
+    depth, field = surface(0)
+    banded = integrate(field, MASK)
+    monkeypatch.setattr("facesim.models.lighting.stereo.integrability._WIDEST_BAND", 0)
+    np.testing.assert_allclose(integrate(field, MASK), banded, atol=1e-5)
+    np.testing.assert_allclose(2.75 * banded[MASK], depth[MASK] - depth[MASK].mean(), atol=0.2)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 100])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
+def test_quantiles_are_numpys(count, share):
+    values = np.random.default_rng(0).random((3, count))
+    np.testing.assert_allclose(quantile(values, share), np.quantile(values, share, axis=1))

@@ -9,8 +9,9 @@ from facesim.compute import imaging
 from facesim.compute.arrays import Array
 from facesim.compute.jit import F, U, kernel, larger, row
 from facesim.models.lighting.masked_blur import MaskedBlur, blur, frames_for, masked_blur, rows_for
+from facesim.models.lighting.stereo.photometric import Factors
 from facesim.models.lighting.stereo.shape import Shape
-from facesim.models.numerics.linear import pixels
+from facesim.models.numerics.linear import numbered, pixels
 
 _PENUMBRA = 1.5  # mm: the SD of a blur on shadows, whose edges are only as sure as the surface
 _CUT = 2.5  # SDs at which that blur ends
@@ -95,3 +96,23 @@ def _reduced(sources: Array, shares: Array, rows: Array) -> Array:
             for q in range(U(sources.shape[1])):
                 result[image, q] += shares[k, q] * rows[image, sources[k, q]]
     return result
+
+
+@dataclass(frozen=True, eq=False)
+class Surfaces:
+    """What `cone_cast` shows of each face, however it compares them."""
+
+    factors: list[Factors]  # per face: its field, lights and thresholds
+    shapes: list[Shape]
+    caster: CastRays
+
+    def basis_images(self, face: int) -> Array:
+        """(3, H, W): albedo × the normal's x, y and z."""
+        return self.shapes[face].field
+
+    def shape(self, face: int) -> Shape:
+        return self.shapes[face]
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        shape = self.shapes[face]
+        return shape.maps() | numbered("basis", shape.field) | shape.relit("cast")

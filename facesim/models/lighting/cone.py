@@ -25,7 +25,7 @@ from facesim.models.numerics.linear import numbered, pictures, unit_pixels, unit
 Rays = Annotated[int, Meta(ge=4, le=1000, description="extreme rays: lights sampled")]
 
 _CAP = 120.0  # degrees from the mean image's light within which rays are sampled
-_COMPONENTS = 6  # of a cone, for estimates; more would reach too far outside it
+_COMPONENTS = 8  # of a cone, for estimates; 6 lose the best face under some grazing lights
 _NEAR = 1e-4  # a squared distance under this is measured again, in float64
 _FRONTAL_GAIN = 2.0  # in a face, the frontal image is about twice as long as the other two
 

@@ -7,26 +7,22 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from msgspec import Meta
 
-from facesim.compute import imaging, lanes
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
 from facesim.models.base import Recognizer, Training
-from facesim.models.lighting.cast_rays import CastRays, Reduction
+from facesim.models.lighting.cast_rays import CastRays, Surfaces
 from facesim.models.lighting.cone import Cones, Rays
-from facesim.models.lighting.contrast import PITCH, Contrast, Seen, frontal
-from facesim.models.lighting.held_rays import HeldRays, compared, held_rays, hold, in_quads
+from facesim.models.lighting.contrast import PITCH
+from facesim.models.lighting.contrast_cones import ContrastCones
 from facesim.models.lighting.pairs import every_pair
 from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
-from facesim.models.numerics.linear import in_blocks, numbered, pictures, unit_pixels, unit_rows
+from facesim.models.numerics.linear import unit_pixels
 from facesim.models.numerics.nnls import gram_of, nearest_in_cone
 
 _CAP = 140.0  # degrees from the camera within which lights are sampled
-_BY_DISTANCE = 0.07  # the weight of the log of the squared distance, beside a correlation's
-_NEAREST = 1e-3  # added to a squared distance: the rays are too few to come much nearer
-_BLOCK = 256  # probes that meet every face before the next do
 
 
 @documented
@@ -66,6 +62,24 @@ class ConeCast(Photometric):
     def knows(self) -> tuple[str, ...]:
         return (*super().knows, "face_class") if self.turn else super().knows
 
+    def face_bytes(self, pixels: int) -> float:
+        whole_rays = self.compare == "distance" and not self.turn
+        return (
+            8 * self.rays**2
+            + (self.rays * pixels if whole_rays else 0)
+            + super().face_bytes(pixels)
+        )
+
+    def coarse_face_bytes(self, pixels: int, pitch: float) -> float:
+        coarse = pixels * min(pitch / PITCH, 1) ** 2
+        if self.turn:
+            return (self.rays + 100) * coarse + 200e3
+        return (4 * self.rays + 70) * coarse if self.compare == "contrast" else 0
+
+    def working_bytes(self, pixels: int) -> float:
+        """A face's images under every light, in the whole frame, as shadows and as rays."""
+        return super().working_bytes(pixels) + 9 * self.rays * pixels + 30e6
+
     def fit_pose(self, training: Training) -> Recognizer:
         if self.turn:
             from facesim.models.lighting.turned_cones import (
@@ -88,39 +102,8 @@ class ConeCast(Photometric):
         return factors, each_without_blas_threads(Shape.of, factors), caster
 
 
-def nearness(explained: Array) -> Array:
-    """What the share of a probe's energy that a cone explains adds to a correlation of contrast."""
-    return np.asarray(-_BY_DISTANCE * np.log(np.maximum(1 - explained, 0) + _NEAREST))
-
-
-def coarser(training_mask: Array, pitch: float) -> tuple[Array, float]:
-    """The mask, and the mm across a pixel, of a frame whose pixels are no finer than `PITCH`."""
-    size = int(np.clip(len(training_mask) * pitch / PITCH, 32, None))
-    size = min(size - size % 8, len(training_mask))
-    cover = imaging.resized(training_mask, (size, size))
-    return cover > 0.999 * cover.max(), pitch * len(training_mask) / size
-
-
 @dataclass(frozen=True, eq=False)
-class _Surfaces:
-    factors: list[Factors]  # per face: its field, lights and thresholds
-    shapes: list[Shape]
-    caster: CastRays
-
-    def basis_images(self, face: int) -> Array:
-        """(3, H, W): albedo × the normal's x, y and z."""
-        return self.shapes[face].field
-
-    def shape(self, face: int) -> Shape:
-        return self.shapes[face]
-
-    def learnt(self, face: int) -> dict[str, Array]:
-        shape = self.shapes[face]
-        return shape.maps() | numbered("basis", shape.field) | shape.relit("cast")
-
-
-@dataclass(frozen=True, eq=False)
-class CastCones(_Surfaces, Cones):
+class CastCones(Surfaces, Cones):
     visibility: list[Array]  # per face; see `CastRays`
     grams: list[Array]
 
@@ -150,53 +133,3 @@ class CastCones(_Surfaces, Cones):
     def score(self, probes: Array) -> Array:
         rows = unit_pixels(probes, self.mask)
         return every_pair(partial(self._exact, rows), len(rows), self.count, max(len(rows), 1))
-
-
-@dataclass(frozen=True, eq=False)
-class ContrastCones(_Surfaces):
-    """Scores a face by the sum of three terms: the `nearness` of its cone to the probe, the
-    correlation in local contrast of the cone's nearest image, and, as far as the probe has fill
-    light, that of the face lit from the front.
-    """
-
-    contrast: Contrast  # of the coarser frame, in which all this is done
-    reduce: Reduction
-    held: HeldRays
-
-    @classmethod
-    def of(cls, factors: list[Factors], shapes: list[Shape], caster: CastRays) -> Self:
-        contrast = Contrast.of(*coarser(caster.mask, factors[0].pitch))
-        reduce, order = Reduction.of(caster.mask, contrast.mask), in_quads(caster.directions)
-        held = held_rays(len(shapes), len(order), len(contrast.plan.places))
-
-        def prepare(face: int) -> None:
-            rays = reduce(caster.rays(shapes[face], caster.visibility(shapes[face])))
-            rays /= rays.max() + np.float32(1e-30)
-            [filled] = contrast.of_rows(rays[frontal(caster.directions)].mean(0)[None])
-            hold(held, face, rays[order], filled)
-
-        each_without_blas_threads(prepare, range(len(shapes)))
-        return cls(factors, shapes, caster, contrast, reduce, held)
-
-    def ray_images(self, face: int) -> Array:
-        """(R, H, W): the cone is every sum of these with weights ≥ 0."""
-        caster, shape = self.caster, self.shapes[face]
-        return pictures(caster.rays(shape, caster.visibility(shape)), caster.mask)
-
-    def score(self, probes: Array) -> Array:
-        def scores(some: Array) -> Array:
-            exact = partial(self._exact, *self._prepared(some))
-            return every_pair(exact, len(some), len(self.shapes), max(len(some), 1))
-
-        return in_blocks(scores, probes, _BLOCK // 2)
-
-    def _prepared(self, probes: Array) -> tuple[Array, Seen]:
-        rows = unit_rows(self.reduce(unit_pixels(probes, self.caster.mask)))
-        wide = lanes.zeros(len(rows), self.held.rays.shape[2], np.float32)
-        wide[:, : rows.shape[1]] = rows
-        return wide, self.contrast.seen(rows)
-
-    def _exact(self, rows: Array, seen: Seen, probes: Array, faces: Array) -> Array:
-        contrast = self.contrast
-        found = compared(self.held, contrast.plan, contrast.uncover, rows, seen, probes, faces)
-        return np.asarray(nearness(found[0]) + found[1])

@@ -20,6 +20,9 @@ class Harmonics(Photometric):
     The nine images are made from the albedo and normals that photometric stereo recovers.
     """
 
+    def face_bytes(self, pixels: int) -> float:
+        return super().face_bytes(pixels) + 9 * 4 * pixels
+
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), harmonic_images)
 

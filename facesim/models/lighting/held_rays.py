@@ -1,4 +1,4 @@
-"""Cones whose nearest image is compared with the probe in local contrast, pair by pair."""
+"""Rays that are held in memory, and the kernels that compare a probe with their cone."""
 
 from typing import NamedTuple
 

@@ -26,6 +26,9 @@ class NinePoints(Photometric):
     The nine images are rendered from the surface that photometric stereo recovers.
     """
 
+    def face_bytes(self, pixels: int) -> float:
+        return super().face_bytes(pixels) + 9 * 4 * pixels
+
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), nine_images)
 

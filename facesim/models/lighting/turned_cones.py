@@ -21,8 +21,9 @@ from facesim.models.inverse.inverse_graphics import FittedHeads, InverseGraphics
 from facesim.models.inverse.prior import relevance
 from facesim.models.inverse.search import Placing
 from facesim.models.inverse.shading import exposed, sampled, turned
-from facesim.models.lighting.cone_cast import CastCones, ConeCast, coarser, nearness
+from facesim.models.lighting.cone_cast import CastCones, ConeCast
 from facesim.models.lighting.contrast import Contrast
+from facesim.models.lighting.contrast_cones import coarser, nearness
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.numerics.linear import pictures, pixels, unit_rows
 from facesim.models.numerics.nnls import nearest_in_cone

@@ -108,6 +108,14 @@ class Photometric(OnePose):
     def knows(self) -> tuple[str, ...]:
         return super().knows + (("training_lights",) if self.known_lights else ())
 
+    def face_bytes(self, pixels: int) -> float:
+        """The factors and the shape, whose frame has about 1.7 times the pixels of an oval."""
+        return 40 * pixels
+
+    def working_bytes(self, pixels: int) -> float:
+        """Mostly the solver that integrates a surface."""
+        return 1500 * pixels
+
     def factorize(self, training: Training) -> list[Factors]:
         """Each face's factors, from its own images alone."""
         return self.for_each_face(training, lambda face, factors: factors)

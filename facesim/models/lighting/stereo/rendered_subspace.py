@@ -22,14 +22,14 @@ class RenderedSubspaces(Subspaces):
     @classmethod
     def of(cls, factors: list[Factors], render: Callable[[Shape], Array]) -> "RenderedSubspaces":
         mask, shapes = factors[0].mask, each_without_blas_threads(Shape.of, factors)
+        rank = len(render(shapes[0]))
+        bases = np.empty((len(shapes), rank, np.count_nonzero(mask)), np.float32)
 
-        def basis(shape: Shape) -> Array:
-            rows = pixels(render(shape), mask)
-            return span(rows, len(rows))
+        def fill(face: int) -> None:
+            bases[face] = span(pixels(render(shapes[face]), mask), rank)
 
-        return cls(
-            mask, np.stack(each_without_blas_threads(basis, shapes)), factors, shapes, render
-        )
+        each_without_blas_threads(fill, range(len(shapes)))
+        return cls(mask, bases, factors, shapes, render)
 
     def shape(self, face: int) -> Shape:
         return self.shapes[face]
