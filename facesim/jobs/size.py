@@ -77,6 +77,7 @@ def _models(
     for own in map(declared, settings.models.values()):
         rows = training * max(4.0 * pixels, own.feature_bytes)
         fitted += faces * own.face_bytes(pixels) if own.face_bytes else rows
+        fitted += faces * own.coarse_face_bytes(pixels, images.camera.width / images.camera.size)
         usual = 0 if own.face_bytes else rows
         fitting = max(fitting, own.fitting_bytes(training, pixels) if own.fitting_bytes else usual)
         scratch = max(scratch, threads.count() * own.working_bytes(pixels))
