@@ -3,7 +3,7 @@
     python -m tools.check_search ICT_FOLDER correlation subspace cone [--seconds 60]
 
 A model sees all 32,000 or so probes of a scene, unless their exhaustive scores take longer than
-`--seconds` of CPU time.
+`--seconds` of CPU time. The heads are of seed 1, as the search was developed on those of seed 0.
 """
 
 from argparse import ArgumentParser
@@ -22,7 +22,7 @@ HEADER = "| Scene | Model | Probes | Same answer (%) | Accuracy moves (points) |
 
 
 def rows(overrides, budget):
-    settings = settings_from([f"faces.count={FACES}", "cache=false", *overrides])
+    settings = settings_from([f"faces.count={FACES}", "seed=1", "cache=false", *overrides])
     images = settings.image_set()
     examiner = Job.of(settings, images, {}).examiner(images)
     trained = examiner.study(range(FACES))

@@ -57,7 +57,7 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
     copies = 1 if settings.normalizer.keeps_linear else 2
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * images.image_bytes
     rendering = images.working_bytes * threads.count()
-    stages = [
+    stages: list[dict[str, float]] = [
         {_TRAINING: fitted + fitting + copies * training * images.image_bytes, _FINE: scratch},
         {_TRAINING: fitted, _FINE: scratch + rendering + (_BATCH_COPIES + copies - 1) * batch},
         {_TRAINING: fitted, kept.advice: cube},  # the file is put together in memory

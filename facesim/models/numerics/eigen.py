@@ -19,7 +19,7 @@ def leading_vectors(rows: Array, count: int) -> tuple[Array, Array]:
     `count`, the vectors are the best within a block Krylov space.
     """
     rows = rows.astype(float) if len(rows) <= _DOUBLE_UP_TO else rows
-    steps, side = _route(*rows.shape, count)
+    steps, side = _route(len(rows), rows.shape[1], count)
     if side == len(rows):
         return _largest(*np.linalg.eigh((rows @ rows.T).astype(float)), count, rows)
     if side is None:

@@ -22,6 +22,7 @@ ENERGY = 2  # minus the share of a unit probe's energy that lies outside them; t
 
 SHARED_AXES = 256  # with fewer, the best face is often far down the estimates
 _SAMPLE = 1536  # rows from which those axes are found
+_RESTORED = 0.5  # of the share of a row's energy that the axes miss; set on built-in heads, seed 0
 _HUDDLED = 0.02  # of the rows' variance, within faces
 _SAVED = 256  # products for each pair, which pay for the search's own work
 _NARROW = 512  # numbers in a row, up to which taking the products costs little beside reading them
@@ -102,6 +103,8 @@ class FaceRows:
             return rows if axes is None else projected(rows, axes)
 
         rows, lengths = cut(self.rows)[self.members], self.lengths[self.members]
+        # An unusual face loses the most by the cut, and only its own images can match that part.
+        rows *= 1 + _RESTORED * (1 - np.vecdot(rows, rows) / np.maximum(lengths, 1e-20))[:, None]
         labels = np.arange(len(counts)).repeat(counts)
         means = np.add.reduceat(rows, self.starts[:-1]) / counts[:, None].astype(np.float32)
         huddled = (rows - means[labels]).var(0).sum() < _HUDDLED * rows.var(0).sum()
