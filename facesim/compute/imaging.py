@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from facesim.compute import lanes
 from facesim.compute.arrays import Array
+from facesim.compute.fours import FOUR, four_zeros, load_four, plus, store_four
 from facesim.compute.jit import F, Scalar, U, kernel
 
 Interpolation = Literal["linear", "cubic"]
@@ -31,15 +33,21 @@ def sobel(images: Array) -> tuple[Array, Array]:
     return filtered(images, smooth, change, True), filtered(images, change, smooth, True)
 
 
-def filtered(images: Array, down: Array, across: Array, mirrored: bool = False) -> Array:
-    """Correlates each axis with an odd number of taps. Beyond the edge is 0 unless `mirrored`."""
+def filtered(
+    images: Array, down: Array, across: Array, mirrored: bool = False, gain: Array | None = None
+) -> Array:
+    """Correlates each axis with an odd number of taps. Beyond the edge is 0 unless `mirrored`.
+
+    The result is multiplied by the (H, W) float32 `gain`, if there is one.
+    """
     stack = np.ascontiguousarray(images, np.float32).reshape(-1, *images.shape[-2:])
     rows, columns = (
         _sources(side, len(taps) // 2, mirrored)
         for side, taps in zip(stack.shape[1:], (down, across), strict=True)
     )
-    result = np.zeros_like(stack)
-    _filter(stack, down.astype(np.float32), across.astype(np.float32), rows, columns, result)
+    result = np.empty_like(stack)
+    gain = np.ones((1, len(columns)), F) if gain is None else gain
+    _filter(stack, down.astype(F), across.astype(F), rows, columns, gain, result)
     return result.reshape(images.shape)
 
 
@@ -52,27 +60,54 @@ def _sources(side: int, reach: int, mirrored: bool) -> Array:
 
 @kernel
 def _filter(
-    images: Array, down: Array, across: Array, rows: Array, columns: Array, result: Array
+    images: Array,
+    down: Array,
+    across: Array,
+    rows: Array,
+    columns: Array,
+    gain: Array,
+    result: Array,
 ) -> None:
     width, reach = images.shape[2], len(across) // 2
-    padded = np.zeros(width + 2 * reach, np.float32)
-    line = padded[reach : reach + width]
+    recent = line_room(len(down), width)  # the last rows read; each new one replaces the oldest
+    padded, out = line_room(1, width + 2 * reach)[0], line_room(1, width)[0]
+    line, starts, shifts = padded[reach:], np.empty(len(down), np.intp), np.arange(len(across))
     for index in range(len(images)):
-        for y in range(images.shape[1]):
+        for y, source in enumerate(rows):
+            slot, row = y % len(down), U(max(source, 0))
             for x in range(U(width)):
-                padded[U(reach) + x] = 0
+                recent[U(slot), x] = images[index, row, x] if source >= 0 else F(0)
+            if y < len(down) - 1:
+                continue
             for k in range(len(down)):
-                if rows[y + k] >= 0:
-                    source, weight = U(rows[y + k]), down[k]
-                    for x in range(U(width)):
-                        padded[U(reach) + x] += weight * images[index, source, x]
+                slot = slot + 1 if slot + 1 < len(down) else 0
+                starts[k] = slot * recent.shape[1]
+            weighted_sum(recent, starts, down, width, line)
             for k in range(reach):
-                for edge in (k, len(padded) - 1 - k):
+                for edge in (k, len(columns) - 1 - k):
                     padded[edge] = line[columns[edge]] if columns[edge] >= 0 else F(0)
-            for k in range(len(across)):
-                weight = across[k]
-                for x in range(U(width)):
-                    result[index, y, x] += weight * padded[U(k) + x]
+            weighted_sum(padded, shifts, across, width, out)
+            row = U(y + 1 - len(down))
+            gains = gain[min(row, U(len(gain) - 1))]
+            for x in range(U(width)):
+                result[index, row, x] = out[x] * gains[x]
+
+
+@kernel
+def line_room(lines: int, length: int) -> Array:
+    """Zeros for lines of this length, and for as far beyond it as `weighted_sum` goes."""
+    return lanes.zeros(lines, lanes.padded(length) + FOUR, F)
+
+
+@kernel
+def weighted_sum(source: Array, starts: Array, weights: Array, length: int, out: Array) -> None:
+    """out[x] = Σ weights[k] × source.flat[starts[k] + x], in arrays from `line_room`."""
+    for x in range(0, length, FOUR):
+        sums = four_zeros()
+        for k in range(len(starts)):
+            if weights[k] != 0:
+                sums = plus(sums, weights[k], load_four(source, starts[k] + x, lanes.WIDTH))
+        store_four(out, x, lanes.WIDTH, sums)
 
 
 def resized(images: Array, shape: tuple[int, int], enlarging: Interpolation = "linear") -> Array:

@@ -5,14 +5,15 @@ histograms and make a halo.
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute import lanes
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.compute.jit import kernel
+from facesim.compute.jit import F, U, kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.stages import Staged
@@ -37,64 +38,83 @@ class Clahe(Staged):
 
     def stage(self, frame: Frame, training: Array) -> Transform:
         side = frame.pixels(self.tile)
-        (row, above, down), (column, left, across) = (_tiling(n, side) for n in frame.mask.shape)
-        rows, columns = row[-1] + 1, column[-1] + 1
+        rows, columns = (Tiling.of(length, side) for length in frame.mask.shape)
         y, x = np.nonzero(frame.mask)
-        tile = row[y] * columns + column[x]
-        area = np.bincount(tile, minlength=rows * columns)
+        area = np.zeros((rows.own[-1] + 1, columns.own[-1] + 1), np.int64)
+        np.add.at(area, (rows.own[y], columns.own[x]), 1)
         # Each pixel blends the four tiles around it, less any that lie outside the aperture.
-        corner_rows = np.clip(above[y, None] + [0, 0, 1, 1], 0, rows - 1)
-        corners = corner_rows * columns + np.clip(left[x, None] + [0, 1, 0, 1], 0, columns - 1)
-        blend = np.abs(down[y, None] - [1, 1, 0, 0]) * np.abs(across[x, None] - [1, 0, 1, 0])
-        blend *= area[corners] > 0
-        blend = (blend / blend.sum(1, keepdims=True)).astype(np.float32)
-        places, tile, corners = (a.astype(np.uint32) for a in (frame.places, tile, corners))
+        blended = columns.between(rows.between(area > 0).T).T
+        share = np.ascontiguousarray(frame.mask / np.maximum(blended, 1e-9), F)
 
         def transform(images: Array) -> Array:
-            flat = images.reshape(len(images), -1)
-            gains = (_BINS - 1) / np.maximum(flat.max(1), 1e-30)
-            _equalize(flat, gains, places, tile, area, corners, blend, self.limit)
+            gains = (_BINS - 1) / np.maximum(images.max((1, 2)), 1e-30)
+            _equalize(images, gains, rows, columns, area, share, self.limit)
             return images
 
         return transform
 
 
-def _tiling(length: int, side: float) -> tuple[Array, Array, Array]:
-    """For each pixel: its tile, the last tile centre before it, and the way to the next (0–1)."""
-    count = max(1, min(round(length / side), length // 2, _MOST_TILES))
-    place = (np.arange(length) + 0.5) * count / length
-    return place.astype(int), np.floor(place - 0.5).astype(int), (place - 0.5) % 1
+class Tiling(NamedTuple):
+    """For each pixel along one axis."""
+
+    own: Array  # its tile
+    before: Array  # the tiles whose centres lie on either side
+    after: Array
+    way: Array  # from the one to the other, 0 to 1
+
+    @classmethod
+    def of(cls, length: int, side: float) -> "Tiling":
+        count = max(1, min(round(length / side), length // 2, _MOST_TILES))
+        place = (np.arange(length) + 0.5) * count / length
+        tiles = np.clip([place, place - 0.5, place + 0.5], 0, count - 1).astype(np.uint32)
+        return cls(tiles[0], tiles[1], tiles[2], ((place - 0.5) % 1).astype(F))
+
+    def between(self, values: Array) -> Array:
+        """(tiles, n) → (pixels, n)."""
+        way = self.way[:, None]
+        return np.asarray((1 - way) * values[self.before] + way * values[self.after])
 
 
 @kernel
 def _equalize(
     images: Array,
     gains: Array,
-    places: Array,
-    tile: Array,
+    rows: Tiling,
+    columns: Tiling,
     area: Array,
-    corners: Array,
-    blend: Array,
+    share: Array,
     limit: float,
 ) -> None:
-    level = np.empty(images.shape[1], np.uint8)
-    counts = np.empty((len(area), _BINS), np.int32)
-    curves = np.zeros((len(area), _BINS), np.float32)
+    (height, width), bins = share.shape, U(_BINS)
+    level, counts = np.empty(share.shape, np.uint8), np.empty((*area.shape, _BINS), np.int32)
+    curves, blend = (
+        lanes.zeros(area.size, _BINS, F).reshape(counts.shape),
+        lanes.zeros(1, area.shape[1] * _BINS, F)[0],
+    )
+    (own, before, after, way), by_row = columns, curves.reshape(len(curves), -1)
     for index in range(len(images)):
         image, gain = images[index], gains[index]
-        for k in range(len(image)):
-            level[k] = np.int32(max(image[k] * gain, np.float32(0)) + np.float32(0.5))
         counts[:] = 0
-        for k in range(len(places)):
-            counts[tile[k], level[places[k]]] += 1
-        for t in range(len(area)):
-            if area[t]:
-                _clipped_cumulative(counts[t], area[t], limit, curves[t])
-        for k in range(len(places)):
-            own, total = level[places[k]], np.float32(0)
-            for corner in range(4):
-                total += blend[k, corner] * curves[corners[k, corner], own]
-            image[places[k]] = total
+        for y in range(U(height)):
+            for x in range(U(width)):
+                level[y, x] = np.int32(max(image[y, x] * gain, F(0)) + F(0.5))
+            tile_row = rows.own[y]
+            for x in range(U(width)):
+                if share[y, x] > 0:
+                    counts[tile_row, own[x], level[y, x]] += 1
+        for (i, j), pixels in np.ndenumerate(area):
+            if pixels:
+                _clipped_cumulative(counts[i, j], pixels, limit, curves[i, j])
+        for y in range(U(height)):
+            above, below, down = rows.before[y], rows.after[y], rows.way[y]
+            for k in range(U(len(blend))):
+                blend[k] = by_row[above, k] + down * (by_row[below, k] - by_row[above, k])
+            for x in range(U(width)):
+                left, right = (
+                    blend[before[x] * bins + level[y, x]],
+                    blend[after[x] * bins + level[y, x]],
+                )
+                image[y, x] = (left + way[x] * (right - left)) * share[y, x]
 
 
 @kernel

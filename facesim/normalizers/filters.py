@@ -10,6 +10,7 @@ from facesim.compute.jit import kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.frame import Frame
 
+_MOST_TAPS = 48  # that are applied one by one
 _STRIP = 48  # rows of a banded matrix that are multiplied at once
 
 
@@ -66,25 +67,24 @@ def gaussian(frame: Frame, sigma: float) -> Transform:
 
 def average(frame: Frame, taps: Array) -> Transform:
     """The mean about each pixel of those inside the mask, weighted by `taps` along both axes."""
-    convolve = convolution(taps, frame)
-    share = frame.weight / np.maximum(convolve(frame.weight[None]), 1e-30)
-
-    def blur(images: Array) -> Array:
-        result = convolve(images)
-        result *= share
-        return result
-
-    return blur
+    return convolution(taps, frame, mean_gain(frame, taps))
 
 
-def convolution(taps: Array, frame: Frame) -> Transform:
-    """Separable filtering by symmetric taps, with zeros beyond the frame."""
-    if len(taps) > min(20, max(frame.mask.shape) / 8):
-        return _by_matrices(taps, frame)  # which is faster for all but the shortest
-    return lambda images: imaging.filtered(images, taps, taps)
+def mean_gain(frame: Frame, taps: Array) -> Array:
+    """(H, W) what turns a convolution by these taps into a mean of the pixels inside the mask."""
+    return np.asarray(
+        frame.weight / np.maximum(convolution(taps, frame)(frame.weight[None])[0], 1e-30)
+    )
 
 
-def _by_matrices(taps: Array, frame: Frame) -> Transform:
+def convolution(taps: Array, frame: Frame, gain: Array | None = None) -> Transform:
+    """Separable filtering by symmetric taps, with zeros beyond the frame, times an (H, W) gain."""
+    if np.count_nonzero(taps) > min(_MOST_TAPS, max(frame.mask.shape) / 8):
+        return _by_matrices(taps, frame, gain)  # which is faster for long ones
+    return lambda images: imaging.filtered(images, taps, taps, gain=gain)
+
+
+def _by_matrices(taps: Array, frame: Frame, gain: Array | None) -> Transform:
     down, across = (_strips(taps, side) for side in frame.mask.shape)
     across = [(own, reached, matrix.T.copy()) for own, reached, matrix in across]
 
@@ -94,6 +94,8 @@ def _by_matrices(taps: Array, frame: Frame) -> Transform:
             np.matmul(matrix, images[:, reached], out=halfway[:, own])
         for own, reached, matrix in across:
             np.matmul(halfway[..., reached], matrix, out=result[..., own])
+        if gain is not None:
+            result *= gain
         return result
 
     return convolve

@@ -8,9 +8,10 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.compute.jit import kernel
+from facesim.compute.imaging import line_room, weighted_sum
+from facesim.compute.jit import F, U, kernel
 from facesim.normalizers.base import Transform
-from facesim.normalizers.filters import average, convolution
+from facesim.normalizers.filters import convolution, mean_gain
 from facesim.normalizers.frame import Frame
 from facesim.normalizers.ranks import typical_levels
 from facesim.normalizers.stages import Staged
@@ -59,24 +60,56 @@ class LocalNormal(Staged):
     ] = 0.01
 
     def stage(self, frame: Frame, training: Array) -> Transform:
-        mean = average(frame, np.ones(2 * frame.radius(self.window) + 1, np.float32))
-
-        def transform(images: Array) -> Array:
-            light = frame.relative(images)
-            centre, square = mean(light), mean(light * light)
-            _standardize(light.ravel(), centre.ravel(), square.ravel(), self.floor)
-            return light
-
-        return transform
+        radius = frame.radius(self.window)
+        share = mean_gain(frame, np.ones(2 * radius + 1, F))
+        return lambda images: _standardized(frame.relative(images), radius, share, self.floor)
 
 
 @kernel
-def _standardize(light: Array, mean: Array, mean_square: Array, floor: float) -> None:
-    zero, added, rounding = np.float32(0), np.float32(floor), np.float32(1e-6)
+def _standardized(light: Array, radius: int, share: Array, floor: float) -> Array:
+    """Sums run down each column in float64. Along a row they are sums of shorter runs."""
+    (height, width), side, result = share.shape, 2 * radius + 1, np.empty_like(light)
+    run, ones, length = int(np.sqrt(side)), np.ones(side, F), width + side
+    room = line_room(6, length)  # for each power: sums down a column, over a run, over a window
+    stride, whole = room.shape[1], side - side % run
+    parts = np.concatenate((np.arange(0, whole, run) + 2 * stride, np.arange(whole, side)))
+    in_run, running = np.arange(run), np.empty((2, width))
+    for index in range(len(light)):
+        running[:] = 0
+        for y in range(-radius, height):
+            if y + radius < height:
+                _add_powers(light[index, y + radius], 1.0, running, room, radius)
+            if y > radius:
+                _add_powers(light[index, y - radius - 1], -1.0, running, room, radius)
+            if y >= 0:
+                for power in range(2):
+                    weighted_sum(room[power], in_run, ones, length - run, room[2 + power])
+                    weighted_sum(room[power:], parts, ones, width, room[4 + power])
+                _standardize(light[index, y], room[4], room[5], share[y], floor, result[index, y])
+    return result
+
+
+@kernel
+def _add_powers(row: Array, sign: float, running: Array, copies: Array, margin: int) -> None:
+    for x in range(U(len(row))):
+        value = np.float64(row[x])
+        running[0, x] += sign * value
+        running[1, x] += sign * value * value
+    for power in range(2):
+        for x in range(U(len(row))):
+            copies[power, U(margin) + x] = running[power, x]
+
+
+@kernel
+def _standardize(
+    light: Array, sums: Array, squares: Array, share: Array, floor: float, out: Array
+) -> None:
+    zero, added, rounding = F(0), F(floor), F(1e-6)
+    residue = F(1e-9)  # what bright pixels may leave in a running sum, where all is black
     for k in range(len(light)):
-        spread = np.sqrt(max(mean_square[k] - mean[k] * mean[k], zero))
-        excess = light[k] - mean[k]
-        light[k] = excess / (spread + added) if abs(excess) > rounding * mean[k] else zero
+        mean = sums[k] * share[k]
+        spread, excess = np.sqrt(max(squares[k] * share[k] - mean * mean, zero)), light[k] - mean
+        out[k] = excess / (spread + added) if abs(excess) > rounding * mean + residue else zero
 
 
 def _local_quantile(window: Window) -> Transform:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
-from facesim.compute.jit import kernel
+from facesim.compute.jit import Scalar, kernel
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import average, gaussian, gradient
 from facesim.normalizers.frame import Frame
@@ -69,23 +69,38 @@ class Gradientfaces(Staged):
 
     def stage(self, frame: Frame, training: Array) -> Transform:
         blur = gaussian(frame, self.sigma)
-        even = np.indices(frame.mask.shape).sum(0) % 2 == 0
+        even = np.indices(frame.mask.shape).sum(0).ravel() % 2 == 0
 
         def transform(images: Array) -> Array:
             light = blur(frame.relative(images))
-            right, up = gradient(light, frame)
-            _drop_rounding(light.ravel(), right.ravel(), 1)
-            _drop_rounding(light.ravel(), up.ravel(), -1)
+            right, down = gradient(light, frame)
             if self.coding == "angle":
-                return np.asarray(np.arctan2(up, right, out=light))
-            return np.asarray(np.where(even, right, up) / np.sqrt(right**2 + up**2 + 1e-30))
+                _angle_parts(light.ravel(), right.ravel(), down.ravel())
+                return np.asarray(np.arctan2(down, right, out=light))
+            flat = len(light), -1
+            _interleave(light.reshape(flat), right.reshape(flat), down.reshape(flat), even)
+            return light
 
         return transform
 
 
 @kernel
-def _drop_rounding(light: Array, slope: Array, sign: int) -> None:
-    """Rounding error has a direction too, and must not be given one. Also applies the sign."""
-    rounding, factor = np.float32(_ROUNDING), np.float32(sign)
-    for k in range(len(slope)):
-        slope[k] = factor * slope[k] if abs(slope[k]) > rounding * light[k] else np.float32(0)
+def _real(slope: Scalar, light: Scalar) -> Scalar:
+    """Rounding error has a direction too, and must not be given one."""
+    return slope if abs(slope) > np.float32(_ROUNDING) * light else np.float32(0)
+
+
+@kernel
+def _angle_parts(light: Array, right: Array, down: Array) -> None:
+    """Turns the slopes into those to the right and upwards, without rounding error."""
+    for k in range(len(light)):
+        right[k], down[k] = _real(right[k], light[k]), _real(-down[k], light[k])
+
+
+@kernel
+def _interleave(light: Array, right: Array, down: Array, even: Array) -> None:
+    """Writes over (n, pixels) light the cosine of the slope's angle where even, else its sine."""
+    for n in range(len(light)):
+        for k in range(len(even)):
+            x, y = _real(right[n, k], light[n, k]), _real(-down[n, k], light[n, k])
+            light[n, k] = (x if even[k] else y) / np.sqrt(x * x + y * y + np.float32(1e-30))

@@ -13,13 +13,13 @@ from msgspec import Meta
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
+from facesim.compute.fours import four_zeros, load_four, plus, store_four
 from facesim.compute.jit import F, kernel
 from facesim.compute.lanes import WIDTH, padded
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
 from facesim.models.numerics.linear import principal_axes, unit_rows
-from facesim.models.viewpoint.fours import four_zeros, load_four, plus, store_four
 from facesim.models.viewpoint.key_views import in_mm, pose_groups
 from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
 from facesim.models.viewpoint.sampling import Detail

@@ -13,16 +13,15 @@ import numpy as np
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
+from facesim.compute.fours import FOUR, four_zeros, load_four, plus, store_four
 from facesim.compute.jit import F, kernel
 from facesim.compute.lanes import WIDTH, Lanes, load, most, root, splat, store, where_greater
-from facesim.models.viewpoint.fours import four_zeros, load_four, plus, store_four
 
 # A least-squares fit. The sum takes singular values from 0.001 to 1 to within 0.6% of 1, and
 # smaller ones, which are mostly noise, only part of the way: 0.0002 to 0.36, and 0.0006 to 0.86.
 _SHIFTS = (0.000696, 0.000927, 0.00141, 0.00206, 0.00797, 0.0224, 0.0606, 0.163, 0.458, 1.86)
 _WEIGHTS = (-1.3218, 4.8913, -3.896, 2.2533, 0.6863, 0.6407, 0.6287, 0.6357, 0.698, 1.3756)
 _EMPTY = 1e-30  # a line's squared length below which it is left alone
-_FOUR = 4 * WIDTH
 
 
 class Decomposed(NamedTuple):
@@ -80,7 +79,7 @@ def decomposed(matrices: Array, rows: int, columns: int) -> Decomposed:
 def four_lines(parts: Decomposed, side: int, chosen: Array) -> Array:
     """(length, 4, 16) the lines of UVᵀ that have these (4, 16) indices."""
     size, rank = max(parts.shape) + 1, min(parts.shape)
-    lines, solved = lanes.zeros(size, _FOUR, F), lanes.zeros(size, _FOUR, F)
+    lines, solved = lanes.zeros(size, FOUR, F), lanes.zeros(size, FOUR, F)
     for place, index in enumerate(chosen.ravel()):
         lines[index, place] = 1
     for k in range(rank):
@@ -108,7 +107,7 @@ def peaks(parts: Decomposed, side: int, wanted: Array) -> Array:
         for k in range(4):
             peak, place = splat(-np.inf), splat(0)
             for index in range(len(lines)):
-                value = load(lines, index * _FOUR + k * WIDTH)
+                value = load(lines, index * FOUR + k * WIDTH)
                 peak, place = most(value, peak), where_greater(value, peak, index, place)
             store(places, 0, place)
             for lane in range(WIDTH):
@@ -171,7 +170,7 @@ def _reflect_again(parts: Decomposed, side: int, k: int, lines: Array) -> None:
         WIDTH if side else down,
         parts.shape[side] - first,
     )
-    _reflect(parts.reflections, start, step, count, lines, first * _FOUR, _FOUR, WIDTH)
+    _reflect(parts.reflections, start, step, count, lines, first * FOUR, FOUR, WIDTH)
 
 
 @kernel
@@ -181,28 +180,28 @@ def _times_bidiagonal(bands: Array, lines: Array, transposed: bool, result: Arra
         for band in range(2):
             row, column = (k + band, k) if transposed else (k, k + band)
             before, line = (
-                load_four(result, row * _FOUR, WIDTH),
-                load_four(lines, column * _FOUR, WIDTH),
+                load_four(result, row * FOUR, WIDTH),
+                load_four(lines, column * FOUR, WIDTH),
             )
-            store_four(result, row * _FOUR, WIDTH, plus(before, load(bands[band], k * WIDTH), line))
+            store_four(result, row * FOUR, WIDTH, plus(before, load(bands[band], k * WIDTH), line))
     return result
 
 
 @kernel
 def _solved(parts: Decomposed, lines: Array) -> Array:
     """Σ weight × shift × (BBᵀ + shift²)⁻¹ times (length, 4 × 16) lines."""
-    result, halfway = lanes.zeros(len(lines), _FOUR, F), lanes.zeros(len(lines), _FOUR, F)
+    result, halfway = lanes.zeros(len(lines), FOUR, F), lanes.zeros(len(lines), FOUR, F)
     rank = min(parts.shape)
     for term in range(len(_SHIFTS)):
         multipliers, gains = parts.multipliers[term], parts.gains[term]
         carried, multiplier = four_zeros(), splat(0)
         for k in range(rank):
-            carried = plus(load_four(lines, k * _FOUR, WIDTH), multiplier, carried)
-            store_four(halfway, k * _FOUR, WIDTH, carried)
+            carried = plus(load_four(lines, k * FOUR, WIDTH), multiplier, carried)
+            store_four(halfway, k * FOUR, WIDTH, carried)
             multiplier = load(multipliers, k * WIDTH)
         carried = four_zeros()
         for k in range(rank - 1, -1, -1):
-            at = k * _FOUR
+            at = k * FOUR
             own = plus(four_zeros(), load(gains, k * WIDTH), load_four(halfway, at, WIDTH))
             carried = plus(own, load(multipliers, k * WIDTH), carried)
             store_four(result, at, WIDTH, plus(load_four(result, at, WIDTH), splat(1), carried))

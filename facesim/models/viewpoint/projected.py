@@ -9,9 +9,9 @@ import numpy as np
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
+from facesim.compute.fours import four_zeros, load_four, plus
 from facesim.compute.jit import F, Scalar, U, cross, dot, kernel, larger, row
 from facesim.compute.lanes import WIDTH, absolute, load, root, splat, store, total
-from facesim.models.viewpoint.fours import four_zeros, load_four, plus
 from facesim.models.viewpoint.freedom import Freedom, constrain, directions
 from facesim.models.viewpoint.sampling import bilinear, located
 

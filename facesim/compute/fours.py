@@ -2,8 +2,9 @@
 
 from facesim.compute.arrays import Array
 from facesim.compute.jit import Scalar, kernel
-from facesim.compute.lanes import Lanes, load, splat, store
+from facesim.compute.lanes import WIDTH, Lanes, load, splat, store
 
+FOUR = 4 * WIDTH
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
