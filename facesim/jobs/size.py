@@ -58,7 +58,7 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * images.image_bytes
     rendering = images.working_bytes * threads.count()
     stages: list[dict[str, float]] = [
-        {_TRAINING: fitted + fitting + copies * training * images.image_bytes, _FINE: scratch},
+        {_TRAINING: fitting + copies * training * images.image_bytes, _FINE: scratch},
         {_TRAINING: fitted, _FINE: scratch + rendering + (_BATCH_COPIES + copies - 1) * batch},
         {_TRAINING: fitted, kept.advice: cube},  # the file is put together in memory
         {kept.advice: report},
@@ -72,14 +72,15 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
 def _models(
     settings: Settings, images: ImageSet, faces: int, training: int
 ) -> tuple[float, float, float]:
-    """Bytes that the fitted models hold, that fitting one adds, and of their threads' scratch."""
+    """Bytes that the fitted models hold, the most while they are fitted in turn, and of scratch."""
     pixels, fitted, fitting, scratch = int(images.mask.sum()), 0.0, 0.0, 0.0
     for own in map(declared, settings.models.values()):
         rows = training * max(4.0 * pixels, own.feature_bytes)
         fitted += faces * own.face_bytes(pixels) if own.face_bytes else rows
         fitted += faces * own.coarse_face_bytes(pixels, images.camera.width / images.camera.size)
         usual = 0 if own.face_bytes else rows
-        fitting = max(fitting, own.fitting_bytes(training, pixels) if own.fitting_bytes else usual)
+        added = own.fitting_bytes(training, pixels) if own.fitting_bytes else usual
+        fitting = max(fitting, fitted + added)
         scratch = max(scratch, threads.count() * own.working_bytes(pixels))
     return fitted, fitting, scratch
 
