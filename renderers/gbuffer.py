@@ -253,7 +253,7 @@ def _texel(texture: Array, u: Scalar, v: Scalar) -> Vector:
 @kernel
 def _list_samples(
     triangles: Array, owner: Array, spans: Array, pixel_row: int, ids: Array, grid: Array
-) -> int:
+) -> Scalar:
     """Lists a pixel row's samples, and counts them.
 
     `ids` (4, n) gets the triangle's corners and number, and `grid` (2, n) the sample's column and

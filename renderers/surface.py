@@ -3,7 +3,7 @@
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import U, Vector, cross, dot, kernel, minus, row
+from facesim.compute.jit import Scalar, U, Vector, cross, dot, kernel, minus, row
 from facesim.compute.picking import Whole, aligned, whole_lanes
 from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
 
@@ -103,7 +103,7 @@ def edges_of(triangles: Array, vertex_count: int) -> Array:
 
 
 @kernel
-def _pair_edges(triangles: Array, waiting: Array, following: Array, edges: Array) -> int:
+def _pair_edges(triangles: Array, waiting: Array, following: Array, edges: Array) -> Scalar:
     # Edges still without a partner, chained by their start vertex. Links are indices plus one.
     count, one = U(0), U(1)
     for t in range(len(triangles)):

@@ -29,7 +29,7 @@ _INT = ir.IntType(32)
 _INTS, _FLAGS = ir.VectorType(_INT, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 _PLACES = np.arange(WIDTH)
 # For each byte, the places of its set bits and then those of the others.
-_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable")
+_SET_BITS = bytes(k for byte in range(256) for k in sorted(range(8), key=lambda k: ~byte >> k & 1))
 
 
 def _compiled_as(
@@ -170,9 +170,7 @@ def store_indices(array: Array, at: Scalar, value: Lanes) -> None:
 
 def _append(builder: Any, array: Any, count: Any, first: Any, mask: Any) -> Any:
     byte, eight = ir.IntType(8), ir.VectorType(_INT, 8)
-    table = cgutils.global_constant(
-        builder, "set_bits", cgutils.make_bytearray(_SET_BITS.astype(np.uint8).tobytes())
-    )
+    table = cgutils.global_constant(builder, "set_bits", cgutils.make_bytearray(_SET_BITS))
     table = builder.bitcast(table, ir.VectorType(byte, 8).as_pointer())
     for half in (0, 8):
         bits = builder.zext(builder.trunc(builder.lshr(mask, mask.type(half)), byte), count.type)

@@ -1,9 +1,9 @@
 """Images of heads, rendered when they are asked for."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -95,8 +95,8 @@ class Rendered(ImageSet):
 
     def cached(self, renderer_keys: Mapping[str, Any]) -> Self:
         """This set, kept on disk as it is rendered, unless it would overflow the cache."""
-        cache = RenderCache.default()
-        if len(self.faces) * len(self.views) * self.image_bytes > cache.limit:
+        store = RenderCache.default()
+        if len(self.faces) * len(self.views) * self.image_bytes > store.limit:
             return self
         camera = self.camera.optics, self.camera.pivot, self.camera.jitter, self.camera.depth
         draws = (self.seed, self.lights.labels, self.lights.subset) if self._draws_by_face else None
@@ -115,7 +115,7 @@ class Rendered(ImageSet):
         kind = self.heads.aligned, self.heads.curved, self.camera.align
         scene = camera, self.camera.cutout, self.lighting, self.poses.angles, kind, draws, states
         stage = digest(renderer_keys, code, packages, capture, *scene)
-        return replace(self, cache=cache, stage=stage)
+        return replace(self, cache=store, stage=stage)
 
     @property
     def _draws_by_face(self) -> bool:
@@ -223,11 +223,18 @@ class Rendered(ImageSet):
             images[:, ~self.camera.turned(self.mask)] = 0
         return images
 
+    @cached_property
+    def _keys(self) -> dict[int, str]:
+        """By face. Making a head and its digest again would take longer than reading its images."""
+        return {}
+
     def _in_aperture(self, face: int, views: Array) -> Array:
-        head = self.heads.mesh(face)
+        head = cache(partial(self.heads.mesh, face))
         if self.cache is None:
             return self._render(head, face, views)
-        key = digest(self.stage, head, self.faces[face] if self._draws_by_face else None)
+        if (key := self._keys.get(face)) is None:
+            label = self.faces[face] if self._draws_by_face else None
+            key = self._keys[face] = digest(self.stage, head(), label)
         step = max(1, _ENTRY_BYTES // self.image_bytes)
         parts = []
         for start in np.unique(views // step) * step:
@@ -237,9 +244,9 @@ class Rendered(ImageSet):
             parts.append(self.cache.get(f"{key}-{start}", rows, self.image_shape, render))
         return joined(parts)
 
-    def _render(self, head: Mesh, face: int, views: Array) -> Array:
+    def _render(self, head: Callable[[], Mesh], face: int, views: Array) -> Array:
         parts = []
-        for mesh, lighting, own in self._sittings(head, face, views):
+        for mesh, lighting, own in self._sittings(head(), face, views):
             mesh = with_roughness(mesh, self.capture) if self.capture.gloss else mesh
             images = self._shoot.exposed(self.renderer, mesh, lighting)
             images = self._shoot.framed(images, self._movements(face, own))

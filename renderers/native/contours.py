@@ -3,7 +3,7 @@
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, U, exact_kernel, kernel, row
+from facesim.compute.jit import F, Scalar, U, exact_kernel, kernel, row
 from facesim.compute.lanes import WIDTH, Lanes, load, padded, splat, store
 from facesim.compute.picking import (
     Mask,
@@ -43,7 +43,7 @@ def facing_lamps(planes: Array, lamps: Array, facing: Array) -> None:
 @kernel
 def turning_edges(
     vertices: Array, edges: Array, facing: Array, lamps: Array, deepest: float, table: Turning
-) -> int:
+) -> Scalar:
     """Tabulates the edges that are on the contour of any lamp of a group, and counts them.
 
     No sample has a z below `deepest`, so edges behind that matter only to lamps behind the head.
