@@ -22,6 +22,7 @@ from facesim.cube.record import JobRecord
 from facesim.errors import InputError
 from facesim.images.base import ImageSet
 from facesim.io.digest import digest
+from facesim.jobs.rehearsal import rehearsing
 from facesim.jobs.settings import Settings
 from facesim.jobs.size import Size, size_of
 from facesim.models.base import Model, declared
@@ -108,7 +109,7 @@ def run_job(
         results_rest_on = {k: v for k, v in record.config.items() if k not in MACHINE_KEYS}
         stamp = digest(results_rest_on, record.digests)
         examiner.checkpoint = Checkpoint(record.folder(top), stamp)
-    with parallel.using(cores, settings.general.dask):
+    with parallel.using(cores, settings.general.dask), rehearsing():
         if not parallel.remote():
             images.hold()
         try:
