@@ -1,4 +1,4 @@
-"""How many people and images a result was measured on."""
+"""How many people and images a result was measured on, and how many pairs were scored."""
 
 import numpy as np
 import xarray as xr
@@ -26,6 +26,28 @@ def measured_on(cube: xr.Dataset) -> str:
     names = listed([f"capture={name}" for name in captures(cube)], "or")
     made = f" Rendered with {names}." if names else ""
     return f"Measured on {span(people)} people and {span(images)} images{each}.{made}"
+
+
+def searched(cube: xr.Dataset) -> list[str]:
+    """A statement of which models searched the gallery, and how they did when checked; or none."""
+    if "search_checked" not in cube or not (used := cube["search_checked"] > 0).any():
+        return []
+    probes, agreement, share = (
+        cube[f"search_{name}"].where(used) for name in ("checked", "agreement", "share")
+    )
+    models = np.ravel(cube["model"])[np.ravel(used.any(set(used.dims) - {"model"}))].tolist()
+    shares = dict.fromkeys(f"{100 * float(end):.2g}%" for end in (share.min(), share.max()))
+    checked, agreed = int(probes.sum()), round(float((probes * agreement).sum()))
+    lowest = ""
+    if agreed < checked and used.sum() > 1:
+        percent = np.floor(1000 * float(agreement.min()) + 1e-6) / 10  # never rounded up to 100
+        lowest = f" (at worst {percent:g}% in one search)"
+    return [
+        f"For {listed(models)}, a search scored each probe's best candidates exactly "
+        f"({' to '.join(shares)} of all pairs) and estimated the other scores. It gave the same "
+        f"answer as scoring every face on {agreed:,} of {checked:,} random probes{lowest}. Ranks "
+        "beyond the best candidates, and the spread of scores in a margin, are estimates."
+    ]
 
 
 def span(counts: xr.Variable) -> str:

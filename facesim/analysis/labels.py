@@ -93,6 +93,11 @@ def number(measure: str, value: float) -> str:
     )
 
 
+def percent(value: float) -> str:
+    """Of a number that is a percentage already."""
+    return number("accuracy", value / 100)
+
+
 def with_ends(measure: str, *values: float) -> str:
     """A value, and its interval in brackets if it has one."""
     middle, *ends = (number(measure, value) for value in values)

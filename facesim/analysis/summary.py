@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels
-from facesim.analysis.counts import measured_on
+from facesim.analysis.counts import measured_on, searched
 from facesim.analysis.matching import forced_choices, light_map
 from facesim.analysis.measures import (
     answered,
@@ -18,6 +18,7 @@ from facesim.analysis.measures import (
     measured,
     natural_axis,
 )
+from facesim.analysis.tables import Table
 from facesim.analysis.trials import draws
 from facesim.cube.facts import job_configs, pooled_dims, seed_dims, swept, swept_settings, view_dims
 from facesim.cube.record import UNFINISHED
@@ -137,7 +138,7 @@ def summary_table(cube: xr.Dataset, study: str = "") -> str:
             tables = summary.tables() | summary.maps()
             if len(next(iter(tables.values()))) > _MOST_ROWS and swept_settings(cube):
                 tables = {summary.title: summary.side_by_side()}
-            blocks += [f"{title}\n{_printed(table)}" for title, table in tables.items()]
+            blocks += [str(Table(title, cells)) for title, cells in tables.items()]
     return "\n\n".join(filter(None, [*blocks, "\n".join(notes(cube))]))
 
 
@@ -160,6 +161,7 @@ def summaries(cube: xr.Dataset) -> list[Summary]:
 def notes(cube: xr.Dataset) -> list[str]:
     """Sentences on what was measured on and pooled, and on what is missing and why."""
     lines = [measured_on(cube), *left_out.sentences(left_out.from_attributes([cube.attrs]))]
+    lines += searched(cube)
     words = {"seed": "seeds", "split_seed": "values of split.seed"}
     if seeds := [f"{cube.sizes[d]} {words[d]}" for d in seed_dims(cube) if cube.sizes[d] > 1]:
         lines.append(f"Results are pooled over {labels.listed(seeds)}.")
@@ -229,10 +231,3 @@ def _where(cube: xr.Dataset, places: list[dict[str, Any]]) -> str:
     else:
         jobs = [" ".join(f"{dim}={labels.text(v)}" for dim, v in p.items()) for p in places]
     return f" with {'; '.join(jobs)}" if jobs[0] else ""
-
-
-def _printed(table: pd.DataFrame) -> str:
-    with pd.option_context("display.max_colwidth", None):
-        if table.index.nlevels == 1:
-            table = table.rename_axis(index=None)
-        return "\n".join(line.rstrip() for line in table.to_string(line_width=160).splitlines())

@@ -27,10 +27,10 @@ def main(arguments: Namespace) -> int:
     done = execute(plan, always_write=True)
     assert done.folder is not None
     from facesim.analysis.summary import summary_table
-    from facesim.studies import study_of
+    from facesim.analysis.tables import printed
+    from facesim.studies import study_tables
 
-    table = getattr(study_of(done.cube), "table", None)
-    print(summary_table(done.cube, table(done.cube) if table else ""))
+    print(summary_table(done.cube, printed(study_tables(done.cube))))
     if done.reused:
         what = f"{done.reused} of {len(plan.jobs)} jobs" if plan.is_sweep else "this result"
         print(f"\n{done.folder} already held {what}.")

@@ -20,6 +20,7 @@ from facesim.tasks.examiner import Examiner
 
 Shot = tuple[int, int]  # a face and a view
 _COLUMNS, _MISTAKES = 10, 4
+_DIMMEST = 0.3  # of white, for the highlights in a picture of a mistake
 
 
 def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
@@ -41,9 +42,14 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
     pixels = _fetched(images, [*wanted, *(shot for row in grid for shot in row)])
     exposure = _exposure(np.array([pixels[shot] for row in grid for shot in row]))
 
+    def picture(shot: Shot) -> int:
+        return album.add(srgb_from_linear(exposure * pixels[shot]), side, single)
+
     @cache
-    def picture(shot: Shot, exact: bool = False) -> int:
-        return album.add(srgb_from_linear(exposure * pixels[shot]), side, exact)
+    def brightened(shot: Shot) -> int:
+        """The worst mistakes are under the lights that leave a face darkest."""
+        highlight = max(float(np.nanquantile(pixels[shot], 0.99)), 1e-6)
+        return album.add(srgb_from_linear(max(exposure, _DIMMEST / highlight) * pixels[shot]), side)
 
     first = np.nan_to_num([pixels[shot] for shot in grid[0]])
     first = first @ LUMINANCE if first.ndim == 4 else first
@@ -53,13 +59,14 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
     album.index = {
         "exposure": exposure,
         "views": [{"name": _name(images, v), "trained": bool(everyone[v])} for v in columns],
-        "stimuli": {images.faces[row[0][0]]: [picture(s, single) for s in row] for row in grid},
+        "stimuli": {images.faces[row[0][0]]: [picture(s) for s in row] for row in grid},
         "given": [album.add(image, side, single) for image in shades],
         "normalised": not np.array_equal(given, first),
         "failures": {
-            model: [[note, {k: picture(s) for k, s in shots.items()}] for note, shots in own]
+            model: [[note, {k: brightened(s) for k, s in shots.items()}] for note, shots in own]
             for model, own in cases.items()
         },
+        "brightened": True,
         "mistakes": mistakes_by_model(cube),
         "learnt": {
             model: {

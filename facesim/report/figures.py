@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from facesim.analysis import ranks
+from facesim.analysis.counts import searched
 from facesim.analysis.matching import light_map
 from facesim.analysis.measures import by_light, chance, is_matching, measured
 from facesim.analysis.plots.confusions import confusions, confusions_of
@@ -111,7 +112,7 @@ def _light_maps(summary: Summary, tail: str) -> Iterator[ReportFigure]:
     for place, shown in slices(values, swept_settings(summary.cube), values):
         shown = shown.dropna("model", how="all")
         draw = partial(heatmap, shown, "light", "reference_light")
-        yield ReportFigure("sphere", f"light_map{tail}", place, draw, caption)
+        yield ReportFigure("light_map", f"light_map{tail}", place, draw, caption)
 
 
 def _spheres(summary: Summary, tail: str) -> Iterator[ReportFigure]:
@@ -134,7 +135,7 @@ def _spheres(summary: Summary, tail: str) -> Iterator[ReportFigure]:
 def _ranks(summary: Summary, tail: str) -> Iterator[ReportFigure]:
     cube, trained = summary.cube, summary.include_trained
     estimated = ""
-    if "search_checked" in cube and (cube["search_checked"] > 0).any():
+    if searched(cube):
         estimated = " Where a model searched, ranks beyond its best candidates are estimates."
     result = ranks.cumulative_match(cube, None, _RANKS, include_trained=trained)
     caption = f"Cumulative match: how often the true face had this rank or better, with {_RANGES}."

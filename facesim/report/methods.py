@@ -1,9 +1,9 @@
-"""The methods paragraph, from a cube's stored configs. Nothing that they name is imported."""
+"""The methods section, from a cube's stored configs. Nothing that they name is imported."""
 
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import PureWindowsPath
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from facesim.analysis import labels
-from facesim.analysis.counts import span
+from facesim.analysis.counts import searched, span
 from facesim.analysis.labels import listed
 from facesim.analysis.measures import answered, is_matching
 from facesim.analysis.summary import Summary
@@ -25,7 +25,7 @@ Node = Mapping[str, Any]
 _LONGEST_LIST = 12  # items of a setting that are spelt out
 _ANGLE_KEYS = ("train", "directions", "angles", "poses")
 _OPTICS = ("distance", "samples", "pivot")  # settings that photographs do not use
-_BRIEF = ("models", "normalizer", "poses", "renderer")  # their phrases need no comma
+_BRIEF = ("models", "normalizer", "poses", "renderer", "split")  # their phrases need no comma
 _KNOWS = {
     "training_lights": "the training lights' directions",
     "stated_lights": "the training lights' directions where they are known",
@@ -61,7 +61,7 @@ def _merge(words: dict[str, Any], more: Node) -> None:
 
 
 class Methods:
-    """`paragraph`, and the `references` that it cites. A sweep has a config for each job."""
+    """`paragraphs`, and the `references` that they cite. A sweep has a config for each job."""
 
     def __init__(
         self, cube: xr.Dataset, configs: Sequence[Node], summaries: Sequence[Summary]
@@ -69,8 +69,8 @@ class Methods:
         self._words = wording()
         self._cube, self._configs = cube, configs
         self._cited: set[str] = set()
-        sentences = [*self._stimuli(), *self._recognition(), *self._analysis(summaries)]
-        self.paragraph = " ".join(sentences)
+        topics = self._stimuli(), self._recognition(), self._analysis(summaries)
+        self.paragraphs = [" ".join(sentences) for sentences in topics]
         known = self._words["references"]
         self.references = sorted(known[name] for name in self._cited if name in known)
         self.incomplete = sorted(self._cited - known.keys())  # known by author and year only
@@ -124,9 +124,12 @@ class Methods:
         if any(all("also_train" in n for n in c.get("models", {}).values()) for c in self._configs):
             views += " (counting the added lights)"
         if is_matching(self._cube):
-            yield f"The first image of a pair was in any of {self._group('split')}."
+            yield f"The views for the first image of a pair were {self._group('split')}."
         else:
-            yield f"Training was on {trained} {views}, given by {self._splits()}."
+            splits = self._splits()
+            yield f"Training was on {trained} {views}: {splits}."
+            if "°" in splits:
+                yield "Directions are given as (azimuth, elevation)."
         yield from self._further_training()
         yield f"The task was {self._group('task')}."
         described = []
@@ -152,6 +155,7 @@ class Methods:
             if nodes:
                 described.append(text if plain else f"{text} (“{label}”)")
         yield f"The model{'s were:' if len(described) > 1 else ' was'} {'; '.join(described)}."
+        yield from searched(self._cube)
 
     def _splits(self) -> str:
         """Each split, named where there are several, and its lights where it does not list them."""
@@ -165,14 +169,16 @@ class Methods:
             nodes: dict[str, list[Node]] = {}
             for name, config in zip(names, self._configs, strict=True):
                 nodes.setdefault(name, []).append(config["split"])
-            return "; or ".join(f"{self._described('split', n)} ({k})" for k, n in nodes.items())
+            return "; or ".join(
+                f"in “{k}”, {self._described('split', own)}" for k, own in nodes.items()
+            )
         text, trained = self._group("split"), _shared_training(self._cube)
         if trained.dims == ("light",) and "train" not in self._configs[0].get("split", {}):
             angles = [self._cube[name].variable for name in ("azimuth", "elevation")]
             if all(angle.dims == ("light",) for angle in angles):
                 chosen = np.transpose(angles)[trained.values].round(1)
                 if len(chosen) <= _LONGEST_LIST and np.isfinite(chosen).all():
-                    text += f": (azimuth, elevation) of {_spelt('train', chosen.tolist())}"
+                    text += f", with a light at {_spelt('train', chosen.tolist())}"
         return text
 
     def _further_training(self) -> Iterable[str]:
@@ -246,21 +252,28 @@ class Methods:
             found = [options[name] for name in _names(target) if name in options]
             own = [node for node in nodes if str(node.get("_target_")) == target]
             text = self._citing(found[0]) if found else target
-            phrases = self._words[group]["keys"] if found else {}
-            if settings := listed(list(self._settings(phrases, own))):
+            of_class = self._words[group].get("of", {})
+            special = next((of_class[name] for name in _names(target) if name in of_class), {})
+            phrases = special | self._words[group]["keys"] | special if found else {}
+            if settings := listed(list(self._settings(phrases, own, special))):
                 text += f" with {settings}" if group in _BRIEF else f", with {settings}"
             classes.append(text)
         return "; or ".join(classes)
 
-    def _settings(self, phrases: Mapping[str, str], nodes: Sequence[Node]) -> Iterable[str]:
-        for key in dict.fromkeys(key for node in nodes for key in node if key != "_target_"):
+    def _settings(
+        self, phrases: Mapping[str, str], nodes: Sequence[Node], zero_counts: Container[str]
+    ) -> Iterable[str]:
+        keys = [key for node in nodes for key in node if key != "_target_"]
+        worded = [phrase.partition("=")[0] for phrase in phrases]
+        for key in dict.fromkeys([*(key for key in worded if key in keys), *keys]):
             needs = self._words["needs"].get(key)
             values = {_spelt(key, n.get(key)): n.get(key) for n in nodes if n.get(needs, True)}
             own = [phrases[f"{key}={text}"] for text in values if f"{key}={text}" in phrases]
             rest = [text for text in values if f"{key}={text}" not in phrases]
             if len(values) > 1 and not all(own):  # a silent default is spelt out among others
                 own, rest = [], list(values)
-            if rest and (len(values) > 1 or not phrases or _is_on(values[rest[0]], key in phrases)):
+            zero_is_off = key in phrases and key not in zero_counts
+            if rest and (len(values) > 1 or not phrases or _is_on(values[rest[0]], zero_is_off)):
                 if key not in phrases or set(rest) & {"null", "false"}:
                     own += [] if phrases.get(key) == "" else [f"{key} = {listed(rest, 'or')}"]
                 else:
@@ -303,8 +316,8 @@ def _names(target: str) -> tuple[str, ...]:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower(), module
 
 
-def _is_on(value: Any, worded: bool) -> bool:
-    return bool(value) or (not worded and value == 0 and value is not False)
+def _is_on(value: Any, zero_is_off: bool) -> bool:
+    return bool(value) or (not zero_is_off and value == 0 and value is not False)
 
 
 def _spelt(key: str, value: Any) -> str:
@@ -320,5 +333,7 @@ def _spelt(key: str, value: Any) -> str:
         if key in _ANGLE_KEYS and value and not isinstance(value[0], list | str):
             return f"({', '.join(f'{angle:g}°' for angle in value)})".replace("-", "−")
         return listed([_spelt(key, item) for item in value])
+    if isinstance(value, int | float):
+        return labels.text(value).replace("-", "−")
     # A path's folders say nothing of the method. This class reads both kinds of separator.
     return PureWindowsPath(value).name if key == "path" else labels.text(value)

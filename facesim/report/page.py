@@ -19,10 +19,12 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from facesim.analysis import labels, style
+from facesim.analysis.plots.grid import GridFigure
 from facesim.analysis.plots.maps import sheet
 from facesim.analysis.summary import Summary, notes, summaries
+from facesim.analysis.tables import Table
 from facesim.cube.facts import config_of, swept, swept_settings, view_dims
-from facesim.cube.record import FIGURES, REPORT, JobRecord, folder_name
+from facesim.cube.record import FIGURES, REPORT, UNFINISHED, JobRecord, folder_name
 from facesim.io.files import atomic, write_text
 from facesim.report import verification
 from facesim.report.figures import ReportFigure, figures_of
@@ -30,9 +32,11 @@ from facesim.report.finding import finding
 from facesim.report.methods import Methods, design
 from facesim.report.pictures import PictureSet, joined
 from facesim.report.slots import Place, Slots
-from facesim.studies import study_of
+from facesim.report.tables import PageTable
+from facesim.studies import study_figures, study_tables
 
 _MOST_DRAWN = 4  # choices of the selectors for which each figure is drawn unasked
+_NARROW = 383  # points of a figure that a screen of 500 pixels shows with legible labels
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class _Job:
     place: Place
     config: dict[str, Any]
     folder: Path
-    done: bool
+    error: str  # "" if it is done
 
 
 def write_report(cube: xr.Dataset, folder: Path, pdf: bool = False, each_job: bool = False) -> None:
@@ -56,12 +60,11 @@ class _Page:
         self.cube, self.folder = cube, folder
         self.pdf = pdf or any(folder.glob(f"{FIGURES}/**/*.pdf"))  # old ones must not go stale
         self.jobs = _jobs(cube, folder)
-        self.study = study_of(cube)
         self.each_job, self.undrawn = each_job, False
         others = [dim for dim in view_dims(cube) if dim != "light" and cube.sizes["light"] > 1]
         chosen = [*swept(cube), *others]
         self.choices = {dim: [labels.short(dim, v) for v in cube[dim].values] for dim in chosen}
-        self.first = next((job for job in self.jobs if job.done), self.jobs[0])
+        self.first = next((job for job in self.jobs if not job.error), self.jobs[0])
         self.slots = Slots(dict.fromkeys(chosen, 0) | dict(self.first.place))
         models = cube["model"].values.tolist()
         self.colors = {model: style.look(index).color for index, model in enumerate(models)}
@@ -97,7 +100,7 @@ class _Page:
             notes=notes(cube),
             by_subset=any("subset" in summary.along for summary in found),
             each_job=not self.undrawn,
-            methods=Methods(cube, [job.config for job in self.jobs if job.done], found),
+            methods=Methods(cube, [job.config for job in self.jobs if not job.error], found),
             config=json.dumps(config, indent=2, ensure_ascii=False),
             versions=json.loads(cube.attrs.get("library_versions", "{}")),
         )
@@ -106,29 +109,23 @@ class _Page:
     def _tables(self, summary: Summary) -> None:
         settings = swept_settings(self.cube)
         if settings:
-            table = summary.side_by_side()
-            rows = [(np.ravel(key), cells) for key, *cells in table.itertuples(name=None)]
-            html = self.parts.table(summary.title, settings, table.columns, rows, self.colors)
-            self.slots.add("sweep_table", {}, self.parts.folded(html, len(rows)))
-        names = [[labels.text(label) for label in self.cube[dim].values] for dim in settings]
-        for title, table in summary.tables().items():
-            by_place: dict[tuple[int, ...], list[Any]] = {}
-            for key, *cells in table.itertuples(name=None):
-                *own, model = np.ravel(key).tolist()
-                indices = tuple(known.index(name) for known, name in zip(names, own, strict=True))
-                by_place.setdefault(indices, []).append(([model], cells))
-            for indices, rows in by_place.items():
-                html = self.parts.table(title, ["model"], table.columns, rows, self.colors)
-                self.slots.add("table", dict(zip(settings, indices, strict=True)), html)
+            cells = summary.side_by_side()
+            html = self._table(Table(summary.title, cells))
+            self.slots.add("sweep_table", {}, self.parts.folded(html, len(cells)))
+        names = {dim: [labels.text(label) for label in self.cube[dim].values] for dim in settings}
+        for title, cells in summary.tables().items():
+            for key, own in cells.groupby(settings, sort=False) if settings else [((), cells)]:
+                place = {d: names[d].index(name) for d, name in zip(settings, key, strict=True)}
+                self.slots.add("table", place, self._table(Table(title, own.droplevel(settings))))
+
+    def _table(self, table: Table) -> Any:
+        return self.parts.table(PageTable.of(table), self.colors)
 
     def _verification(self, found: list[Summary]) -> None:
         if found and verification.suits(self.cube):
             trained = all(summary.include_trained for summary in found)
             for place, table in verification.tables(self.cube, trained):
-                rows = [([model], cells) for model, *cells in table.itertuples(name=None)]
-                title = verification.TITLE
-                html = self.parts.table(title, ["model"], table.columns, rows, self.colors)
-                self.slots.add("verification", place, html)
+                self.slots.add("verification_table", place, self._table(table))
             self._figures(verification.figures(self.cube, trained))
 
     def _figures(self, planned: Iterable[ReportFigure]) -> None:
@@ -145,21 +142,17 @@ class _Page:
             self.slots.add(figure.section, figure.place, html)
 
     def _shown(self, figure: Figure, caption: str, file: Path) -> Any:
-        """Saves a figure, and gives its HTML, in which each model's parts carry its name."""
+        """Saves a figure, and gives its HTML, with its panels wrapped for narrow screens too."""
+        drawings = [_drawing(self._saved(figure, file), figure)]
+        if isinstance(figure, GridFigure) and figure.grid and figure.grid.wrap(_NARROW):
+            drawings.append(_drawing(_encoded(figure, "svg", f"narrow {file.stem}"), figure))
+        return self.parts.figure(drawings, caption, file.relative_to(self.folder).as_posix())
 
-        def owner(mark: re.Match[str]) -> str:
-            return Markup('data-model="{}"').format(bytes.fromhex(mark[1]).decode())
-
-        svg = self._saved(figure, file)
-        svg = re.sub(rf'(?<=<g )id="{style.MODEL_MARK}(\w+)"', owner, svg[svg.index("<svg") :])
-        name, width = file.relative_to(self.folder).as_posix(), 72 * figure.get_figwidth()
-        return self.parts.figure(Markup(svg), caption, name, round(width))
-
-    def _saved(self, figure: Figure, file: Path) -> str:
+    def _saved(self, figure: Figure, file: Path) -> bytes:
         file.parent.mkdir(parents=True, exist_ok=True)
         if self.pdf:
             _save(figure, file.with_suffix(".pdf"))
-        return _save(figure, file).decode()
+        return _save(figure, file)
 
     def _sheet(
         self, stem: str, place: Place, album: PictureSet, rows: dict[str, list[bytes]]
@@ -176,7 +169,7 @@ class _Page:
         compared = [dim for dim in swept(self.cube) if dim.partition("_")[0] == "normalizer"]
         galleries: dict[tuple[tuple[str, int], ...], list[tuple[str, PictureSet]]] = {}
         for job in self.jobs:
-            if not job.done or not (album := PictureSet.load(job.folder)):
+            if job.error or not (album := PictureSet.load(job.folder)):
                 continue
             source = partial(self._source, album, job.place)
             for name in "stimuli", "failures", "learnt":
@@ -203,19 +196,23 @@ class _Page:
         return self.slots.source(album.files[number], place)
 
     def _reasons(self) -> None:
-        """Why a model has no result, for the page to show when that model is chosen."""
+        """Why a model or a job has no result, for the page to show when it is chosen."""
         failure = self.cube["failure"]
         dims = [str(dim) for dim in failure.dims if dim != "model"]
         for *index, model in np.argwhere(failure.transpose(*dims, "model").values != "").tolist():
             place = dict(zip(dims, index, strict=True))
             own = failure.isel(place | {"model": model})
             self.slots.add("reasons", place, self.parts.reason(own["model"].item(), own.item()))
+        for job in self.jobs:
+            if job.error:
+                self.slots.add("errors", job.place, self.parts.error(job.error, UNFINISHED))
 
     def _study(self) -> None:
-        if table := getattr(self.study, "table", None):
-            self.slots.add("study", {}, self.parts.printed(table(self.cube)))
-        for stem, figure in getattr(self.study, "figures", lambda cube: {})(self.cube).items():
-            self.slots.add("study", {}, self._shown(figure, "", self._file(stem, {})))
+        for table in study_tables(self.cube):
+            self.slots.add("study_table", {}, self._table(table))
+        for stem, figure in study_figures(self.cube).items():
+            html = self._shown(figure, figure.get_label(), self._file(stem, {}))
+            self.slots.add("study", {}, html)
 
     def _file(self, stem: str, place: Place) -> Path:
         """Where a figure's SVG goes."""
@@ -227,24 +224,39 @@ class _Page:
 def _jobs(cube: xr.Dataset, folder: Path) -> list[_Job]:
     dims = swept(cube)
     if not dims:
-        return [_Job({}, config_of(cube), folder, True)]
+        return [_Job({}, config_of(cube), folder, "")]
     places = {dim: cube[dim].values.tolist() for dim in dims}
     jobs = []
     for stored in json.loads(cube.attrs["jobs"]):
         job = msgspec.convert(stored, JobRecord)
         place = {dim: places[dim].index(job.labels[dim]) for dim in dims}
-        jobs.append(_Job(place, job.config, job.folder(folder), not stored["error"]))
+        jobs.append(_Job(place, job.config, job.folder(folder), stored["error"]))
     return jobs
 
 
+def _drawing(content: bytes, figure: Figure) -> tuple[Markup, int]:
+    """SVG in which each model's parts carry its name, and its width in points."""
+
+    def owner(mark: re.Match[str]) -> str:
+        return Markup('data-model="{}"').format(bytes.fromhex(mark[1]).decode())
+
+    svg = content[content.index(b"<svg") :].decode()
+    svg = re.sub(rf'(?<=<g )id="{style.MODEL_MARK}(\w+)"', owner, svg)
+    return Markup(svg), round(72 * figure.get_figwidth())
+
+
 def _save(figure: Figure, file: Path) -> bytes:
-    content = io.BytesIO()
-    # Text stays editable; journals refuse Type 3 fonts; and the same figure gives the same bytes.
-    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "facesim"}):
-        unsigned = (
-            dict.fromkeys(("Creator", "Date", "Format", "Type")) if file.suffix == ".svg" else {}
-        )
-        figure.savefig(content, format=file.suffix[1:], metadata=unsigned)
+    content = _encoded(figure, file.suffix[1:], file.stem)
     with atomic(file) as draft:
-        draft.write_bytes(content.getvalue())
+        draft.write_bytes(content)
+    return content
+
+
+def _encoded(figure: Figure, kind: str, name: str) -> bytes:
+    """An SVG's ids follow from `name`, so that none in the page refers into a hidden drawing."""
+    content = io.BytesIO()
+    unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type")) if kind == "svg" else {}
+    # Text stays editable; journals refuse Type 3 fonts; and the same figure gives the same bytes.
+    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": name}):
+        figure.savefig(content, format=kind, metadata=unsigned)
     return content.getvalue()

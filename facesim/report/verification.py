@@ -10,13 +10,14 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.analysis.plots import roc as drawing
+from facesim.analysis.tables import Table
 from facesim.analysis.verification import roc, verification
 from facesim.cube.facts import swept_settings
 from facesim.report.figures import ReportFigure, slices
 from facesim.report.slots import Place
 from facesim.tasks.stored import tasks_in
 
-TITLE = "Equal error rate, and true accepts at each rate of false accepts (%), with 95% intervals"
+_TITLE = "Equal error rate, and true accepts at each rate of false accepts (%), with 95% intervals"
 # Beyond either of these the section would take most of a report's time.
 _MOST_PAIRS = 2_000_000
 _MOST_CURVES = 60
@@ -30,15 +31,15 @@ def suits(cube: xr.Dataset) -> bool:
     return 0 < count <= _MOST_PAIRS and curves <= _MOST_CURVES
 
 
-def tables(cube: xr.Dataset, include_trained: bool) -> Iterator[tuple[Place, pd.DataFrame]]:
-    """Text, with a row for each model that has a result."""
+def tables(cube: xr.Dataset, include_trained: bool) -> Iterator[tuple[Place, Table]]:
+    """With a row for each model that has a result."""
     result = verification(cube, include_trained=include_trained)
     for place, part in slices(result, swept_settings(cube), result["eer"]):
         columns = {"EER": _cells(part, "eer")}
         for far in part["far"].values:
             columns[f"TAR at {100 * far:g}%"] = _cells(part.sel(far=far), "tar")
-        table = pd.DataFrame(columns, part["model"].values)
-        yield place, table[table["EER"] != "-"]
+        cells = pd.DataFrame(columns, pd.Index(part["model"].values, name="model"))
+        yield place, Table(_TITLE, cells[cells["EER"] != "-"])
 
 
 def figures(cube: xr.Dataset, include_trained: bool) -> Iterator[ReportFigure]:

@@ -2,19 +2,25 @@
 
 A module here lists the experiments that it serves in `EXPERIMENTS`, and has either or both of:
 
-    table(cube) -> str                    printed after the summary, and shown in the report
+    tables(cube) -> list[Table]           printed before the summary, and shown in the report
     figures(cube) -> dict[str, Figure]    by file stem; shown in the report and saved beside it
 
-Modules import matplotlib inside `figures` only. `facesim.analysis.style` has the house style.
+A figure's label is its caption. Modules import matplotlib inside `figures` only.
+`facesim.analysis.style` has the house style.
 """
 
 from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from facesim.analysis.tables import Table
 from facesim.cube.facts import config_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def study_of(cube: xr.Dataset) -> ModuleType | None:
@@ -24,3 +30,13 @@ def study_of(cube: xr.Dataset) -> ModuleType | None:
         return None
     modules = (import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__))
     return next((m for m in modules if experiment in getattr(m, "EXPERIMENTS", ())), None)
+
+
+def study_tables(cube: xr.Dataset) -> list[Table]:
+    tables = getattr(study_of(cube), "tables", None)
+    return tables(cube) if tables else []
+
+
+def study_figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+    figures = getattr(study_of(cube), "figures", None)
+    return figures(cube) if figures else {}

@@ -8,8 +8,9 @@ import xarray as xr
 from facesim.analysis import labels
 from facesim.analysis.intervals import mean_of
 from facesim.analysis.measures import headline, measured
+from facesim.analysis.tables import Table
 from facesim.splits.inter_extra_ortho import TRAINED
-from facesim.studies.presenting import curves, joined, tabulated
+from facesim.studies.presenting import curves, tabulated
 from facesim.tasks.same_different import TARGET
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _STEP = 10  # degrees
 _WHY_SEPARATION = (
     "Where a model never misses, its d′ only counts the trials, of which inter has the fewest.\n"
     "Separation, the target's evidence less the distractors' mean, has no such bias.\n"
-    "The `other` lights are not in the thesis's design, and are left out below."
+    "The “other” lights are not in the thesis's design, and are left out of what follows."
 )
 
 
@@ -80,29 +81,30 @@ def contrasts(cube: xr.Dataset) -> xr.Dataset:
     return mean_of(cube, paired.to_dataarray("contrast", SEPARATION), include_trained=True)
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     if not _has_design(cube):
-        return ""
+        return []
     cube, measure = with_measure(cube)
     name = labels.title(measure)
     conditions = f"{name} by condition, with 95% intervals"
     distances = f"{name} by azimuth–elevation distance from the near-frontal trained light (°)"
-    tables = [
-        tabulated(conditions, by_condition(cube, measure), measure, "condition"),
-        tabulated(distances, by_distance(cube, measure), measure, _DISTANCE),
-    ]
+    note = _WHY_SEPARATION if measure == SEPARATION else ""
+    found = tabulated(conditions, by_condition(cube, measure), measure, "condition", note)
+    found += tabulated(distances, by_distance(cube, measure), measure, _DISTANCE)
     if measure == SEPARATION:
-        paired = tabulated("Paired differences in separation", contrasts(cube), measure, "contrast")
-        tables = [_WHY_SEPARATION, *tables, paired]
-    return joined(*tables)
+        found += tabulated("Paired differences in separation", contrasts(cube), measure, "contrast")
+    return found
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
     if not _has_design(cube):
         return {}
     cube, measure = with_measure(cube)
-    conditions = curves("conditions", by_condition(cube, measure), measure, "condition")
-    return conditions | curves("frontal_distance", by_distance(cube, measure), measure, _DISTANCE)
+    ours = "Our models in the design of Jackson (2002, chapter 3), by"
+    conditions, distances = by_condition(cube, measure), by_distance(cube, measure)
+    drawn = curves("conditions", f"{ours} condition", conditions, measure, "condition")
+    caption = f"{ours} distance from the near-frontal trained light"
+    return drawn | curves("frontal_distance", caption, distances, measure, _DISTANCE)
 
 
 def _has_design(cube: xr.Dataset) -> bool:

@@ -6,12 +6,14 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
+from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 EXPERIMENTS = ("jackson", *(f"jackson_{number}" for number in range(1, 6)))
+_WHAT = "Our models in the design of Jackson (2002, figures 8–12)"
 
 
 def by_distance(cube: xr.Dataset) -> xr.Dataset:
@@ -19,15 +21,14 @@ def by_distance(cube: xr.Dataset) -> xr.Dataset:
     return measured(cube, headline(cube), "distance_bin", include_trained=True)
 
 
-def table(cube: xr.Dataset) -> str:
-    title = (
-        f"{labels.title(headline(cube))} of our models, with 95% intervals, in the design of "
-        "Jackson (2002, figures 8–12). The trained lights are at 0°.\n"
-        + labels.title("distance_bin", cube)
+def tables(cube: xr.Dataset) -> list[Table]:
+    measure, axis = headline(cube), labels.phrase("distance_bin", cube)
+    title = f"{_WHAT}. {labels.title(measure)} by {axis}, with 95% intervals"
+    return tabulated(
+        title, by_distance(cube), measure, "distance_bin", "The trained lights are at 0°."
     )
-    return tabulated(title, by_distance(cube), headline(cube), "distance_bin")
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
     result = by_distance(cube)
-    return curves("jackson", result, headline(cube), "distance_bin", chance=chance(cube))
+    return curves("jackson", _WHAT, result, headline(cube), "distance_bin", chance=chance(cube))

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
+from facesim.analysis.tables import Table
 from facesim.cube.facts import job_configs
 from facesim.studies.presenting import curves, tabulated
 
@@ -26,10 +28,11 @@ def by_lamps(cube: xr.Dataset) -> xr.Dataset:
     return measured(cube.assign_coords(lamps=("light", counts)), headline(cube), "lamps")
 
 
-def table(cube: xr.Dataset) -> str:
-    title = "By the number of lamps lit at once, with 95% intervals"
+def tables(cube: xr.Dataset) -> list[Table]:
+    title = f"{labels.title(headline(cube))} by the number of lamps lit at once, with 95% intervals"
     return tabulated(title, by_lamps(cube), headline(cube), "lamps")
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
-    return curves("lamps", by_lamps(cube), headline(cube), "lamps", chance=chance(cube))
+    caption = "Recognition by the number of lamps lit at once"
+    return curves("lamps", caption, by_lamps(cube), headline(cube), "lamps", chance=chance(cube))

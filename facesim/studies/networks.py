@@ -3,20 +3,21 @@
 import xarray as xr
 
 from facesim.analysis.representation import representation
+from facesim.analysis.tables import Table
 from facesim.analysis.verification import verification
 from facesim.representations.measures import ERRORS, SHARES
 from facesim.studies import yale_b
-from facesim.studies.presenting import joined, tabulated
+from facesim.studies.presenting import tabulated
 
 EXPERIMENTS = ("networks",)
 
 
-def table(cube: xr.Dataset) -> str:
-    tables = [yale_b.table(cube)]
+def tables(cube: xr.Dataset) -> list[Table]:
+    made = yale_b.tables(cube)
     if "correct" in cube and "score" in cube:
         found = verification(cube)[["eer", "eer_low", "eer_high"]]
         found = found.rename(eer_low="low", eer_high="high").expand_dims(measure=["EER"])
-        tables += [tabulated("Equal error rate (%), lights pooled", found, "eer", "measure")]
+        made += tabulated("Equal error rate (%), lights pooled", found, "eer", "measure")
     if SHARES[0] in cube:
         found = representation(cube)
         for title, names in {
@@ -24,5 +25,5 @@ def table(cube: xr.Dataset) -> str:
             "Error (°) in the light's direction, decoded across faces": ERRORS,
         }.items():
             part = found.sel(measure=list(names)).rename(value=names[0])
-            tables += [tabulated(title, part, names[0], "measure")]
-    return joined(*tables)
+            made += tabulated(title, part, names[0], "measure")
+    return made

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels, style
+from facesim.analysis.tables import Table
 from facesim.cube.facts import config_of, pooled_dims
 
 if TYPE_CHECKING:
@@ -38,16 +39,16 @@ def means(cube: xr.Dataset) -> xr.Dataset:
     return found.mean(cells).where(found["all"].notnull().all(cells))
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     if "correct" not in cube:
-        return ""
+        return []
     trained = cube.sizes.get("split_subsets", 1)
-    return (
+    title = (
         f"Correct (%), best first: the mean of {trained} × {len(_TESTED)} rates, from training on "
-        "one subset and testing on one.\n"
-        "`all` includes the trained images, as the paper does; `untrained` leaves them out.\n"
-        + str(_ranked(cube).to_string(float_format="{:.1f}".format, na_rep="-"))
+        "one subset and testing on one"
     )
+    note = "“all” includes the trained images, as the paper does; “untrained” leaves them out."
+    return [Table(title, _ranked(cube).map(labels.percent), note)]
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
@@ -73,6 +74,7 @@ def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
         frameon=False,
         fontsize=style.FONT_SIZE,
     )
+    figure.set_label("The normalizers, best first by the mean of the models.")
     return {"normalizer_ranking": figure}
 
 

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
+from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:
@@ -13,13 +15,14 @@ if TYPE_CHECKING:
 EXPERIMENTS = ("novel_objects",)
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     across, measure = "split" if "split" in cube.dims else "model", headline(cube)
-    title = "All untrained lights, with 95% intervals"
+    title = f"{labels.title(measure)} under all untrained lights, with 95% intervals"
     return tabulated(title, measured(cube, measure), measure, across)
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
     measure = headline(cube)
     result = measured(cube, measure, "distance_bin", include_trained=True)
-    return curves("novel_objects", result, measure, "distance_bin", chance=chance(cube))
+    caption = "Recognition by distance from the trained lights, which are at 0°"
+    return curves("novel_objects", caption, result, measure, "distance_bin", chance=chance(cube))

@@ -6,15 +6,18 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels
+from facesim.analysis.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def tabulated(title: str, result: xr.Dataset, measure: str, across: str) -> str:
-    """A column for each label of `across`, and a row for each model and setting with a result."""
+def tabulated(
+    title: str, result: xr.Dataset, measure: str, across: str, note: str = ""
+) -> list[Table]:
+    """A table with a column for each label of `across`, or none if there is no result."""
     if not result[measure].notnull().any():
-        return ""
+        return []
     rows = [str(dim) for dim in result[measure].dims if dim not in (across, "model")]
     if "model" in result.dims and across != "model":
         rows.append("model")
@@ -27,16 +30,12 @@ def tabulated(title: str, result: xr.Dataset, measure: str, across: str) -> str:
     texts = {dim: [labels.text(x) for x in result[dim].values] for dim in (*rows, across)}
     index = pd.MultiIndex.from_product([texts[d] for d in rows], names=rows) if rows else [""]
     table = pd.DataFrame(cells, index, texts[across])
-    lines = table[(table != "-").any(axis=1)].to_string().splitlines()
-    return "\n".join([title, *map(str.rstrip, lines)])
-
-
-def joined(*tables: str) -> str:
-    return "\n\n".join(filter(None, tables))
+    return [Table(title, table[(table != "-").any(axis=1)], note)]
 
 
 def curves(
     stem: str,
+    caption: str,
     result: xr.Dataset,
     measure: str,
     x: str,
@@ -51,4 +50,6 @@ def curves(
     panels = values.size // max(values.sizes.get(x, 1) * values.sizes.get(hue, 1), 1)
     if not values.notnull().any() or panels > MOST_PANELS:
         return {}
-    return {stem: drawing.curves(result, measure, x, hue, chance)}
+    figure = drawing.curves(result, measure, x, hue, chance)
+    figure.set_label(f"{caption}, with 95% intervals.")
+    return {stem: figure}

@@ -7,6 +7,7 @@ import xarray as xr
 from facesim.analysis import labels
 from facesim.analysis.identification import difference
 from facesim.analysis.measures import chance, headline, measured
+from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:
@@ -22,9 +23,9 @@ def cost(cube: xr.Dataset) -> xr.Dataset:
     return difference(cube, "attached", "cast", "distance_bin", along=_SHADOWS)
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     if cube.sizes.get(_SHADOWS) != 2 or "correct" not in cube:
-        return ""
+        return []
     axis = labels.phrase("distance_bin", cube)
     title = f"Percentage points lost to cast shadows, by {axis}, with 95% intervals"
     return tabulated(title, cost(cube), "difference", "distance_bin")
@@ -33,4 +34,5 @@ def table(cube: xr.Dataset) -> str:
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
     measure, hue = headline(cube), _SHADOWS if _SHADOWS in cube.dims else "model"
     result = measured(cube, measure, "distance_bin")
-    return curves("shadows", result, measure, "distance_bin", hue, chance(cube))
+    caption = "Each model with attached shadows alone, and with cast shadows too"
+    return curves("shadows", caption, result, measure, "distance_bin", hue, chance(cube))

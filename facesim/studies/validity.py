@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels
+from facesim.analysis.tables import Table
 from facesim.cube.facts import swept, view_dims
 from facesim.seeds import stream
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 EXPERIMENTS = ("validity",)
 _FIRST_SUBSET = 3  # nearer the camera hardly any model errs, which would flatter the mean gap
 _HALVINGS = 100
+_CAPTION = (
+    "Each point is a model under one subset of the lights. On the diagonal, renders predict the "
+    "error on photographs exactly; below it, they flatter the model."
+)
+_BAND = " The grey band is the floor: the mean gap between two halves of the real people."
 
 
 def errors(cube: xr.Dataset) -> xr.DataArray:
@@ -85,9 +91,9 @@ def _settings(cube: xr.Dataset) -> dict[str, dict[str, Any]]:
     return {" ".join(f"{k}={labels.text(v)}" for k, v in at.items()): at for at in found}
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     if not _is_whole(cube):
-        return ""
+        return []
     rates, spread, parts = 100 * errors(cube), floor(cube), []
     for words, at in _settings(cube).items():
         real, made = (
@@ -110,10 +116,10 @@ def table(cube: xr.Dataset) -> str:
                 f"\nThe floor, between two halves of the real people, is {own.mean():.1f} on "
                 f"average, and {own.max(['model', 'subset']).mean():.1f} at worst."
             )
-        cells = pd.concat(columns, axis=1).to_string(float_format="{:.1f}".format, na_rep="-")
-        title = " with ".join(filter(None, ["Error (%) on photographs and on renders", words]))
-        parts.append("\n".join([title, *map(str.rstrip, cells.splitlines()), verdict]))
-    return "\n\n".join(parts)
+        cells = pd.concat(columns, axis=1).map(labels.percent)
+        title = "Error (%) on photographs and on renders, by subset of the lights"
+        parts.append(Table(" with ".join(filter(None, [title, words])), cells, verdict))
+    return parts
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
@@ -123,11 +129,11 @@ def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
         return {}
     rates, spread, drawn = 100 * errors(cube), floor(cube), {}
     for number, (words, at) in enumerate(_settings(cube).items()):
-        figure, [[axes]] = style.subplots(1, 1, size=(6.0, 4.2))
+        figure, [[axes]] = style.subplots(1, 1, size=(5.2, 3.6))
         if spread is not None:
             width = 100 * float(spread.sel(at).mean())
             band = [-width, 100 - width], [width, 100 + width]
-            axes.fill_between([0, 100], *band, color="0.9", label="two halves of the people")
+            axes.fill_between([0, 100], *band, color="0.9", label="the floor")
         axes.plot([0, 100], [0, 100], color="0.5", linewidth=0.8)
         for index, model in enumerate(rates["model"].values):
             own, look = rates.sel({"model": model, **at}), style.look(index)
@@ -135,8 +141,10 @@ def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
                 own.sel(shown="photographs"), own.sel(shown="renders"), linestyle="",
                 color=look.color, marker=look.marker, label=style.literal(model), clip_on=False,
             )  # fmt: skip
+            style.of_model(axes.lines[-1], model)
         axes.set(xlim=(0, 100), ylim=(0, 100), aspect=1, title=style.literal(words))
         axes.set(xlabel="Error on photographs (%)", ylabel="Error on renders (%)")
-        figure.legend(loc="outside right center", frameon=False)
+        figure.legend(loc="outside right center", frameon=False, fontsize=style.FONT_SIZE)
+        figure.set_label(_CAPTION + ("" if spread is None else _BAND))
         drawn[f"validity_{number + 1}" if words else "validity"] = figure
     return drawn

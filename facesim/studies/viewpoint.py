@@ -8,6 +8,7 @@ import xarray as xr
 
 from facesim.analysis import labels
 from facesim.analysis.measures import answered, chance, headline, measured
+from facesim.analysis.tables import Table
 from facesim.analysis.trials import MEASURES, named
 from facesim.cube.facts import same_people
 from facesim.errors import InputError
@@ -74,27 +75,26 @@ def with_own_score(cube: xr.Dataset) -> xr.Dataset:
     return cube.assign(own_score=cube["score"].where(own).sum("candidate", min_count=1))
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     if not _has_design(cube):
-        return ""
+        return []
     # The paper reports d′, so that follows a yes/no task's headline.
     measures = ["auc", "d_prime"] if headline(cube) == "auc" else [headline(cube)]
-    return presenting.joined(*(_table(cube, measure) for measure in measures))
+    return [table for measure in measures for table in _tables(cube, measure)]
 
 
-def _table(cube: xr.Dataset, measure: str) -> str:
+def _tables(cube: xr.Dataset, measure: str) -> list[Table]:
     rows = {
         (name, condition): panel[measure].sel(condition=condition).to_series()
         for name, panel in _panels(cube, measure).items()
         for condition in _conditions(panel)
     }
     if not rows:
-        return ""
+        return []
     frame = pd.DataFrame(rows).T.map(lambda value: labels.number(measure, value))
     frame.columns = pd.Index([f"{angle:g}°" for angle in frame.columns])
     title = f"{labels.title(measure)} by condition and rotation from the frontal view"
-    differences = _contrast_table(cube, measure) if _has_seeds(cube) else ""
-    return f"{title}\n{frame.to_string()}{differences}"
+    return [Table(title, frame), *(_contrast_table(cube, measure) if _has_seeds(cube) else [])]
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
@@ -103,21 +103,17 @@ def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
     result, measure = curves(cube), headline(cube)
     if "model" in result.dims:
         result = result.isel(model=result["probes"].any(set(result.dims) - {"model"}).values)
-    return presenting.curves("viewpoint", result, measure, "rotation", "condition", chance(cube))
-
-
-def _contrast_table(cube: xr.Dataset, measure: str) -> str:
-    numbers = contrasts(cube, measure).to_dataframe()[["mean", "low", "high"]].dropna(subset="mean")
-    if numbers.empty:
-        return ""
-    text = numbers.map(lambda value: labels.number(measure, value))
-    cells = text["mean"] + " [" + text["low"] + ", " + text["high"] + "]"
-    cells = cells.where(numbers["low"].notna(), text["mean"])
-    wide = cells.unstack("contrast", sort=False).rename_axis(columns=None)
-    return (
-        "\n\nContrasts at 15° to 45°, with 95% intervals over seeds. "
-        f"A slope is the fall from 15° to 45°.\n{wide.to_string(na_rep='-')}"
+    caption = "Between the trained views (inter), beyond them (extra) and across their path (ortho)"
+    return presenting.curves(
+        "viewpoint", caption, result, measure, "rotation", "condition", chance(cube)
     )
+
+
+def _contrast_table(cube: xr.Dataset, measure: str) -> list[Table]:
+    title = f"{labels.title(measure)}: contrasts at 15° to 45°, with 95% intervals over seeds"
+    result = contrasts(cube, measure).rename(mean=measure)
+    note = "A slope is the fall from 15° to 45°."
+    return presenting.tabulated(title, result, measure, "contrast", note)
 
 
 def _rotated(cube: xr.Dataset, most: float = 180) -> xr.Dataset:

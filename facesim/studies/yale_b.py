@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from facesim.analysis.identification import accuracy
+from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:
@@ -20,11 +21,13 @@ def errors(cube: xr.Dataset) -> xr.Dataset:
     return 1 - right[["accuracy", "low", "high"]].rename(accuracy=ERROR, low="high", high="low")
 
 
-def table(cube: xr.Dataset) -> str:
+def tables(cube: xr.Dataset) -> list[Table]:
     if "correct" not in cube:
-        return ""
+        return []
     return tabulated("Error (%) by subset, with 95% intervals", errors(cube), ERROR, "subset")
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
-    return curves("errors", errors(cube), ERROR, "subset") if "correct" in cube else {}
+    if "correct" not in cube:
+        return {}
+    return curves("errors", "Errors by subset of the lights", errors(cube), ERROR, "subset")

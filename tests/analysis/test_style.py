@@ -6,7 +6,8 @@ from skimage.color import rgb2lab
 
 from facesim.analysis import style
 from facesim.analysis.plots import projection as sphere
-from facesim.analysis.plots.panels import Axis, colors_of
+from facesim.analysis.plots.grid import Axis
+from facesim.analysis.plots.panels import colors_of
 from facesim.lights.harvard import Harvard
 
 

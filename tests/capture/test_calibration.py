@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 import facesim
+from facesim.analysis.tables import printed
 from facesim.cli import main
 from facesim.errors import InputError
 from facesim.jobs.settings import settings_from
@@ -76,7 +77,9 @@ def test_validity_sets_as_many_heads_beside_the_people(photographs):
     assert (
         cube.correct.notnull().any(["light", "model"]).sum("face").values.tolist() == [[6, 6]] * 2
     )
-    assert f"The gap is {100 * abs(validity.gaps(cube)).mean():.1f} points" in validity.table(cube)
+    assert f"The gap is {100 * abs(validity.gaps(cube)).mean():.1f} points" in printed(
+        validity.tables(cube)
+    )
     assert list(validity.figures(cube)) == ["validity"]
 
     # If one of six people is always misnamed, one half errs on a third and the other never.

@@ -29,16 +29,16 @@ def opened(browser, address, width=1200):
 
 def test_back_and_reload_change_the_view_with_the_address(report, browser):
     page = opened(browser, report)
-    first = page.locator("#results .total").all_inner_texts()
+    first = page.locator("#results .total:visible").all_inner_texts()
     page.select_option("[name=split]", "single_frontal")
-    second = page.locator("#results .total").all_inner_texts()
+    second = page.locator("#results .total:visible").all_inner_texts()
     assert first != second
     page.reload()
     page.wait_for_selector(".ready")
-    assert page.locator("#results .total").all_inner_texts() == second
+    assert page.locator("#results .total:visible").all_inner_texts() == second
     page.go_back()
     page.wait_for_function("document.querySelector('[name=split]').value === 'frontal'")
-    assert page.locator("#results .total").all_inner_texts() == first
+    assert page.locator("#results .total:visible").all_inner_texts() == first
 
 
 def test_an_untrained_model_gives_its_reason_and_no_empty_sections(report, browser):
@@ -58,7 +58,7 @@ def test_a_failure_can_be_enlarged(report, browser):
 
 def test_no_label_is_under_9_pixels_on_a_narrow_screen(report, browser):
     page = opened(browser, report, width=500)
-    heights = page.locator("svg text").evaluate_all("""texts => texts.map((text) => {
+    heights = page.locator("svg:visible text").evaluate_all("""texts => texts.map((text) => {
         const { a, b } = text.getScreenCTM();
         return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
     })""")
@@ -67,10 +67,20 @@ def test_no_label_is_under_9_pixels_on_a_narrow_screen(report, browser):
     assert page.evaluate("document.documentElement.scrollWidth") <= 500
 
 
+@pytest.mark.parametrize("width", [500, 800, 1280])
+def test_panels_wrap_and_tables_break_so_that_nothing_is_out_of_sight(report, browser, width):
+    page = opened(browser, report, width)
+    page.click("#sweep summary")
+    hidden = "[...document.querySelectorAll('.drawing, .scrolls')].filter("
+    hidden += "(box) => box.checkVisibility() && box.scrollWidth > box.clientWidth + 1).length"
+    page.wait_for_function(f"{hidden} === 0")
+    assert "cone" in page.locator("#sphere svg:visible text").all_text_contents()
+
+
 @pytest.mark.parametrize("paper", ["A4", "Letter"])
 def test_every_column_of_a_folded_table_is_printed(report, browser, paper):
     page = opened(browser, report)
-    numbers = page.locator("#sweep .screen td").all_text_contents()
+    numbers = page.locator("#sweep .fits > :first-child td").all_text_contents()
     page.add_style_tag(content="header, main > :not(#sweep), .chart { display: none }")
     command = ["pdftotext", "-layout", "-", "-"]
     words = subprocess.check_output(command, input=page.pdf(format=paper)).decode().split()

@@ -10,12 +10,15 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from made_up_cubes import made_up
 from PIL import Image
 
 import facesim
+from facesim import studies
 from facesim.analysis import style
+from facesim.analysis.tables import Table
 from facesim.cli import main
 from facesim.cube.record import EXAMPLES
 from facesim.report import page
@@ -81,10 +84,10 @@ def test_selectors_show_the_chosen_job_and_model(sweep, tmp_path):
         for (const name in choice) form.elements[name].value = choice[name];
         form.dispatchEvent(new Event("change"));
         return {
-            totals: all("#results .total").map((cell) => cell.textContent),
+            totals: all("#results .shown .total").map((cell) => cell.textContent),
             stimuli: all("#stimuli img").map((image) => image.src),
             gallery: all("#normalizers th.name").map((cell) => cell.textContent),
-            rings: all("#sphere [data-model=correlation] use[style*='fill: #ffffff']").length,
+            rings: all("#sphere .shown [data-model=correlation] use[style*='#ffffff']").length,
             faded: [...new Set(all(".other").map((element) => element.dataset.model))],
             blank: all("img:not([src])").length,
         };""")  # fmt: skip
@@ -179,12 +182,14 @@ def test_an_unfinished_sweep_says_what_is_missing(sweep, tmp_path):
 
 def test_a_study_adds_its_table_and_figures(tmp_path, monkeypatch):
     study = SimpleNamespace(
-        table=lambda cube: "a < b", figures=lambda cube: {"own": style.subplots()[0]}
+        tables=lambda cube: [Table("a < b", pd.DataFrame({("g", "x"): ["1"], ("g", "y"): ["2"]}))],
+        figures=lambda cube: {"own": style.subplots()[0]},
     )
-    monkeypatch.setattr(page, "study_of", lambda cube: study)
+    monkeypatch.setattr(studies, "study_of", lambda cube: study)
     cube = made_up().assign_coords(yaw=0, pitch=0, roll=0)
     page.write_report(cube, tmp_path)
-    assert ">a &lt; b</pre>" in (tmp_path / "report.html").read_text("utf-8")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert "<caption>a &lt; b</caption>" in html and 'colspan="2"><span>g<' in html
     assert (tmp_path / "figures" / "own.svg").exists()
 
 

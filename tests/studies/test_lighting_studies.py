@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 
 import facesim
+from facesim.analysis.tables import printed
 from facesim.studies import (
     jackson_interpolation,
     jackson_naming,
@@ -149,18 +150,18 @@ def test_photographs_are_told_what_they_lack(experiment, lacking, yale_path):
 def test_each_study_has_a_table_and_a_figure(experiment, overrides, stems):
     cube = run(experiment, *overrides)
     study = study_of(cube)
-    assert "correlation" in study.table(cube)
+    assert "correlation" in printed(study.tables(cube))
     assert list(study.figures(cube)) == stems
 
 
 def test_another_split_leaves_chapter_3_with_nothing_to_add():
     cube = run("jackson_horizontal", *PAIRS, "split=random")
-    assert jackson_interpolation.table(cube) == ""
+    assert printed(jackson_interpolation.tables(cube)) == ""
     assert jackson_interpolation.figures(cube) == {}
 
 
 def test_a_table_puts_each_interval_beside_its_value():
     values = xr.DataArray([[0.5, np.nan], [0.25, np.nan]], {"subset": [2, 3], "model": ["a", "b"]})
     result = xr.Dataset({"accuracy": values, "low": values - 0.1, "high": values + 0.2})
-    last = tabulated("Title", result, "accuracy", "subset").splitlines()[-1]
+    last = printed(tabulated("Title", result, "accuracy", "subset")).splitlines()[-1]
     assert " ".join(last.split()) == "a 50.0 [40.0, 70.0] 25.0 [15.0, 45.0]"

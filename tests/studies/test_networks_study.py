@@ -3,6 +3,7 @@ from itertools import product
 import pytest
 
 import facesim
+from facesim.analysis.tables import printed
 from facesim.config.compose import Composer
 from facesim.jobs.plan import expanded
 from facesim.studies import study_of
@@ -15,7 +16,7 @@ def test_the_experiment_tabulates_every_layer_under_both_captures():
     assert cube["capture"].values.tolist() == ["ideal", "photographic"]
     assert cube.sizes["model"] == 13
     assert (cube["failure"] == "").all()
-    errors, eer, variance, decoding = study_of(cube).table(cube).split("\n\n")
+    errors, eer, variance, decoding = printed(study_of(cube).tables(cube)).split("\n\n")
     for table in errors, eer, variance, decoding:
         assert table.count("resnet18.layer2") == table.count("dinov2.output") == 2
     assert "class_prior" in eer

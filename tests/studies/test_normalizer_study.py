@@ -4,6 +4,7 @@ import xarray as xr
 from omegaconf import OmegaConf
 
 import facesim
+from facesim.analysis.tables import printed
 from facesim.config.compose import options
 from facesim.studies import normalizer_study as study
 
@@ -29,7 +30,7 @@ def test_the_16_rates_count_equally_and_include_trained_images():
 def test_a_normalizer_with_a_failed_job_gets_no_mean_and_ranks_last():
     cube = made_up()
     cube.correct.loc[{"normalizer": "none", "split_subsets": 4}] = np.nan
-    rows = [line.split() for line in study.table(cube).splitlines()[-2:]]
+    rows = [line.split() for line in printed(study.tables(cube)).splitlines()[-3:-1]]
     assert rows == [["log", "43.8", "25.0"], ["none", "-", "-"]]
 
 
@@ -50,7 +51,7 @@ def test_the_study_sweeps_every_normalizer():
 )  # fmt: skip
 def test_a_run_gives_a_table_and_a_chart(overrides, rates, rows):
     cube = facesim.run(*SMALL, *overrides, "jobs=1")
-    assert rates in study.table(cube)
+    assert rates in printed(study.tables(cube))
     diagonal = study.rates(cube).sel(test_subset=2)
     diagonal = diagonal.sel(split_subsets=2) if "split_subsets" in cube.dims else diagonal
     assert (diagonal["all"] == 1).all()

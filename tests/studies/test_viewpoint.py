@@ -7,6 +7,7 @@ from PIL import Image
 from scipy.stats import ttest_rel
 
 import facesim
+from facesim.analysis.tables import printed
 from facesim.studies import viewpoint
 
 SMALL = "experiment=viewpoint", "camera.samples=1", "poses.frames=1", "cache=false"
@@ -41,7 +42,7 @@ def test_the_curves_are_the_cubes_own_d_primes(cube):
     for condition, pose in ("extra", "yaw-030_pitch+000"), ("ortho down", "yaw+000_pitch-030"):
         expected = by_pose.sel(pose=f"{pose}_roll+000")
         np.testing.assert_allclose(found.sel(condition=condition, rotation=30), expected)
-    assert len(viewpoint.table(cube).splitlines()) == 1 + 2 * (2 + 4 * len(MODELS))
+    assert len(printed(viewpoint.tables(cube)).splitlines()) == 1 + 2 * (2 + 4 * len(MODELS))
     panels = viewpoint.figures(cube)["viewpoint"].axes
     assert [axes.get_title() for axes in panels] == list(MODELS)
 
@@ -57,7 +58,7 @@ def test_contrasts_are_paired_t_intervals_over_seeds_at_the_shared_rotations():
     found = viewpoint.contrasts(cube).sel(model="rbf", contrast="inter − extra")
     expected = ttest_rel(inter, extra).confidence_interval()
     np.testing.assert_allclose([found["low"], found["high"]], expected, atol=1e-5)
-    assert "extra − ortho" in viewpoint.table(cube)
+    assert "extra − ortho" in printed(viewpoint.tables(cube))
 
 
 def test_objects_lack_landmarks_and_the_other_models_run():
@@ -80,7 +81,7 @@ def test_photographs_lack_landmarks_and_shape(tmp_path):
     cube = facesim.run(*keys, f"models=[{','.join(MODELS)}]")
     lacking = ["photographs lack" in reason for reason in cube["failure"].values]
     assert lacking == [False, False, True, True, True]
-    assert viewpoint.table(cube) == "" and viewpoint.figures(cube) == {}
+    assert printed(viewpoint.tables(cube)) == "" and viewpoint.figures(cube) == {}
 
 
 def test_the_example_counts_and_draws_the_matches(tmp_path, monkeypatch, capsys):

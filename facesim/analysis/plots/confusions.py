@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from facesim.analysis import style
 from facesim.analysis.confusions import confused_pairs, confusion
+from facesim.analysis.plots.grid import Axis, GridFigure
 from facesim.analysis.plots.maps import heatmap
-from facesim.analysis.plots.panels import Axis, Panels, measure_axis
+from facesim.analysis.plots.panels import Panels, measure_axis
 
 MOST_FACES = 100  # of a matrix; beyond them its cells are too small to see
 
@@ -21,7 +22,7 @@ def confusions_of(cube: xr.Dataset, include_trained: bool) -> xr.Dataset:
     return confusion(cube, include_trained).to_dataset(name="share")
 
 
-def confusions(result: xr.Dataset, figure: Figure | None = None) -> Figure:
+def confusions(result: xr.Dataset, figure: GridFigure | None = None) -> Figure:
     if "pair" not in result.dims:
         return heatmap(result["share"].rename("confusion"), "candidate", "face", figure)
     names = result["true"].variable + " → " + result["chosen"].variable
@@ -29,12 +30,11 @@ def confusions(result: xr.Dataset, figure: Figure | None = None) -> Figure:
     x = measure_axis("confusion", np.zeros(0))
     x = replace(x, label="Share of the true face's probes (%)")
     y = Axis("True face → chosen face", (result.sizes["pair"] - 0.5, -0.5), {})
-    figure, size = figure or Figure(), (215.0, max(14.0 * result.sizes["pair"], 112))
-    drawn = panels.drawn(figure, x, y, size, 3, 0)
-    for (axes, shares), words in zip(drawn, texts.blocks, strict=True):
+    grid = panels.grid(figure, x, y, (215.0, max(14.0 * result.sizes["pair"], 112)), 3)
+    for axes, shares, words in zip(grid.axes, panels.blocks, texts.blocks, strict=True):
         known = np.flatnonzero(~np.isnan(shares))
         axes.barh(known, 100 * shares[known], color=style.DENSITY[1])
         for place, text in enumerate(words[known] if len(known) else ["None"]):
             text = style.literal(text)
             axes.text(2, place, text, va="center", size=style.FONT_SIZE, clip_on=True)
-    return figure
+    return grid.laid_out()

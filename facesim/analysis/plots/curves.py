@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from facesim.analysis import labels, style
+from facesim.analysis.plots.grid import Axis, GridFigure
 from facesim.analysis.plots.panels import (
-    Axis,
     Panels,
-    add_note,
     marked,
     measure_axis,
     name_axis,
@@ -20,7 +18,7 @@ from facesim.analysis.plots.panels import (
 )
 from facesim.compute.arrays import Array
 
-_CHANCE: dict[str, Any] = {"color": "#888888", "lw": 0.7, "ls": ":"}
+_CHANCE: dict[str, Any] = {"color": "#555555", "lw": 0.9, "ls": ":"}
 
 
 def curves(
@@ -29,7 +27,7 @@ def curves(
     x: str | None,
     hue: str = "model",
     chance: float | None = None,
-    figure: Figure | None = None,
+    figure: GridFigure | None = None,
 ) -> Figure:
     """`measure` along `x`, between `low` and `high` if given. Names get bars, and numbers bands."""
     x = x or hue
@@ -58,16 +56,16 @@ def curves(
     keyed = [name for name in names if name and hue != x]
     needed = 0.0 if joined else len(places) * max(16.0, 5.0 * len(keyed))  # points of width
     most = 4 if needed < 150 else 2 if needed < 280 else 1
-    width, height = (275.0, 190.0) if len(panels.titles) == 1 else (260.0, 135.0)
-    size = min(max(width, needed), 640 / panels.columns(most)), max(height, 12.5 * len(keyed))
-    x_axis = _number_axis(x, positions) if joined else name_axis(x, places)
+    width, height = (325.0, 190.0) if len(panels.titles) == 1 else (260.0, 135.0)
+    size = min(max(width, needed), 760 / panels.columns(most)), height
+    x_axis = _number_axis(x, positions) if joined else name_axis(x, places, size[0])
     x_axis = replace(x_axis, label=labels.title(x, result))
     if by_size:
         x_axis = replace(x_axis, ticks=_size_ticks(places))
     y_axis = measure_axis(measure, values.values, 0.03)
 
-    figure, lines = figure or Figure(), {}
-    for axes, block in panels.drawn(figure, x_axis, y_axis, size, most, key_width(keyed)):
+    grid, lines = panels.grid(figure, x_axis, y_axis, size, most), {}
+    for axes, block in zip(grid.axes, panels.blocks, strict=True):
         axes.hlines([*y_axis.ticks], *x_axis.limits, color=style.FAINT, lw=0.5, zorder=0)
         if by_size:
             powers = np.linspace(*positions[[0, -1]])
@@ -84,32 +82,16 @@ def curves(
             else:
                 ranges = axes.vlines(at, *own[1:, known], color=look.color, lw=1)
             line = look.line if joined else look.line | {"linestyle": "none"}
-            [lines[index]] = axes.plot(at, own[0, known], label=style.literal(name), **line)
-            for artist in (ranges, lines[index]):
+            [lines[name]] = axes.plot(at, own[0, known], label=style.literal(name), **line)
+            for artist in (ranges, lines[name]):
                 style.of_model(artist, name if hue == "model" else None)
-    if keyed:
-        add_key(figure, lines, names)
-        ranges = f"{'Bands' if joined else 'Bars'}: {result.attrs.get('level', 0.95):.0%} intervals"
-        add_note(figure, ranges if chance is None and not by_size else f"{ranges}\nDotted: chance")
-    return figure
-
-
-def key_width(names: list[str]) -> float:
-    """In points."""
-    return 42 + 5.2 * max(map(len, names)) if any(names) else 0
-
-
-def add_key(figure: Figure, lines: dict[int, Line2D], names: list[str]) -> None:
-    """Names the lines that were drawn, which go by their place among the names."""
-    if lines and any(names):
-        shown = sorted(lines)
-        figure.legend(
-            [lines[index] for index in shown],
-            [style.literal(names[index]) for index in shown],
-            loc="upper right",
-            frameon=False,
-            fontsize=style.FONT_SIZE,
-        )
+    grid.key = {name: lines[name] for name in keyed if name in lines}
+    if "low" in result and result["low"].notnull().any():
+        level = result.attrs.get("level", 0.95)
+        grid.note = f"{'Bands' if joined else 'Bars'}: {level:.0%} intervals. "
+    if chance is not None or by_size:
+        grid.note += "Dotted: chance."
+    return grid.laid_out()
 
 
 def _number_axis(name: str, places: Array) -> Axis:

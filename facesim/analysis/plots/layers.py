@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import groupby
+from textwrap import fill
 
 import numpy as np
 import xarray as xr
@@ -55,11 +56,15 @@ def by_layer(panels: Mapping[str, xr.Dataset], figure: Figure | None = None) -> 
                 axes.vlines(np.add(run, shift), *values[1:, run], color=look.color, lw=0.8)
                 [keys[name]] = axes.plot(np.add(run, shift), values[0, run], **look.line)
             if "chance" in job:
-                axes.axhline(float(job["chance"].mean()), color=look.color, lw=0.7, ls=":")
-        axes.set_ylabel(labels.title(measure), size=style.FONT_SIZE)
+                axes.axhline(float(job["chance"].mean()), color=look.color, lw=0.9, ls=":")
+        axes.set_ylabel(fill(labels.title(measure), 16), size=style.FONT_SIZE)
         axes.grid(axis="y", color=style.FAINT, lw=0.5)
         axes.set_axisbelow(True)
-        axes.set_ylim((-4, 104) if labels.factor(measure) > 1 else (0, None))
+        axes.set_ylim((-4, 104) if labels.factor(measure) > 1 else (0, 1.05 * axes.get_ylim()[1]))
+    dotted = any("chance" in result for result in panels.values())
+    note = "Bars: 95% intervals." + (" Dotted: a blind guess." if dotted else "")
+    figure.supxlabel(note, size=style.FONT_SIZE - 1, color="#555555")
+    figure.align_ylabels()
     names = [style.literal(model) for model in models]
     grid[-1, 0].set_xticks(
         range(len(models)), names, rotation=45, ha="right", rotation_mode="anchor"

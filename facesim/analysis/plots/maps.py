@@ -10,11 +10,9 @@ from matplotlib.figure import Figure
 
 from facesim.analysis import labels, style
 from facesim.analysis.plots import projection
+from facesim.analysis.plots.grid import Axis, Grid, GridFigure
 from facesim.analysis.plots.panels import (
-    Axis,
     Panels,
-    add_color_bar,
-    add_note,
     colors_of,
     marked,
     measure_axis,
@@ -23,11 +21,10 @@ from facesim.analysis.plots.panels import (
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 
-_ROW = 740  # points across a row of maps
-_BAR = 60  # points for a colour bar
+_ROW = 790  # points across a row of maps
 
 
-def sphere(values: xr.DataArray, trained: xr.DataArray, figure: Figure | None = None) -> Figure:
+def sphere(values: xr.DataArray, trained: xr.DataArray, figure: GridFigure | None = None) -> Figure:
     """`values` over `light`, as seen from the camera. Lights of one direction show their mean."""
     if "light" not in values.dims or values["azimuth"].isnull().all():
         raise InputError("The light sphere needs lights with an azimuth and an elevation.")
@@ -50,9 +47,9 @@ def sphere(values: xr.DataArray, trained: xr.DataArray, figure: Figure | None = 
     height = min(160.0, (232 if len(panels.titles) > 2 else 330) / aspect)
     size, scale = (aspect * height, height), measure_axis(values.name, panels.blocks[:, 0])
 
-    figure, colors = figure or Figure(), colors_of(scale, style.ACCURACY)
-    most = int(_ROW // (size[0] + 12))
-    for axes, (shown, rings) in panels.drawn(figure, x_axis, y_axis, size, most, _BAR):
+    colors = colors_of(scale, style.ACCURACY)
+    grid = panels.grid(figure, x_axis, y_axis, size, int(_ROW // (size[0] + 12)))
+    for axes, (shown, rings) in zip(grid.axes, panels.blocks, strict=True):
         guides = projection.graticule(meridians)
         axes.add_collection(LineCollection(guides, colors=style.FAINT, lw=0.6, zorder=0), False)
         counts = np.bincount(tile, ~np.isnan(shown))
@@ -63,34 +60,30 @@ def sphere(values: xr.DataArray, trained: xr.DataArray, figure: Figure | None = 
             axes.add_collection(tiles, False)
             dots = projection.project(*directions[np.unique(tile[rings > 0])].T)
             axes.plot(*dots.T, "o", ms=style.MARKER_SIZE, mfc="white", mec=style.INK, mew=0.9)
-    add_note(figure, "○ trained")
-    add_color_bar(figure, scale, colors)
-    return figure
+    grid.note, grid.colors = "○ trained", (scale, colors)
+    return grid.laid_out()
 
 
-def heatmap(values: xr.DataArray, x: str, y: str, figure: Figure | None = None) -> Figure:
+def heatmap(values: xr.DataArray, x: str, y: str, figure: GridFigure | None = None) -> Figure:
     """`values` over two of its dimensions. Numbers on `y` go up, and names go down."""
     rows, columns, square = values.sizes[y], values.sizes[x], values.name == "confusion"
     panels = Panels.of(values, labels.factor(values.name) * values.variable, (y, x))
-    x_axis, y_axis = (
-        replace(name_axis(dim, values[dim].values), label=labels.title(dim, values))
-        for dim in (x, y)
-    )
-    if values[y].dtype.kind not in "fiu":
-        y_axis = replace(y_axis, limits=y_axis.limits[::-1])
     size = min(max(26.0 * columns, 60), 560), min(max(15.0 * rows, 90), 900)
     if square or (rows == columns and rows > 24):
         size = (min(max(15.0 * rows, 108), 230),) * 2
+    x_axis, y_axis = (
+        replace(name_axis(dim, values[dim].values, length), label=labels.title(dim, values))
+        for dim, length in zip((x, y), size, strict=True)
+    )
+    if values[y].dtype.kind not in "fiu":
+        y_axis = replace(y_axis, limits=y_axis.limits[::-1])
     scale = measure_axis(values.name, panels.blocks)
     numbered = columns <= 12 if square else columns <= 24 and rows <= 60
     decimals = 0 if np.ptp(scale.limits) > 10 else 2
 
-    figure, colors = (
-        figure or Figure(),
-        colors_of(scale, style.DENSITY if square else style.ACCURACY),
-    )
-    most = int(_ROW // (size[0] + 12))
-    for axes, matrix in panels.drawn(figure, x_axis, y_axis, size, most, _BAR):
+    colors = colors_of(scale, style.DENSITY if square else style.ACCURACY)
+    grid = panels.grid(figure, x_axis, y_axis, size, int(_ROW // (size[0] + 12)))
+    for axes, matrix in zip(grid.axes, panels.blocks, strict=True):
         axes.spines[:].set_visible(False)
         axes.imshow(matrix, colors.cmap, colors.norm, aspect="auto", interpolation="none")
         filled = matrix >= 0.5 if square else ~np.isnan(matrix)  # most confusions are 0
@@ -103,8 +96,8 @@ def heatmap(values: xr.DataArray, x: str, y: str, figure: Figure | None = None) 
             )
             text = f"{number:.{decimals}f}"
             axes.text(column, row, text, c=ink, ha="center", va="center", size=style.FONT_SIZE - 1)
-    add_color_bar(figure, scale, colors)
-    return figure
+    grid.colors = scale, colors
+    return grid.laid_out()
 
 
 def sheet(picture: Array, columns: Sequence[str], rows: Sequence[str]) -> Figure:
@@ -112,10 +105,11 @@ def sheet(picture: Array, columns: Sequence[str], rows: Sequence[str]) -> Figure
     note = "* trained" if any(name.endswith("*") for name in columns) else ""
     x_axis = Axis(note, (-0.5, len(columns) - 0.5), dict(enumerate(columns)))
     y_axis = Axis("", (len(rows) - 0.5, -0.5), dict(enumerate(rows)))
-    figure, width = Figure(), 64.0 * len(columns)
+    width = 64.0 * len(columns)
     size = width, width * picture.shape[0] / picture.shape[1]
-    [(axes, _)] = Panels([""], [None], picture[None], 0).drawn(figure, x_axis, y_axis, size, 1, 0)
+    grid = Grid(GridFigure(), [""], x_axis, y_axis, size, 1)
+    [axes] = grid.axes
     axes.spines[:].set_visible(False)
     extent = (*x_axis.limits, *y_axis.limits)
     axes.imshow(picture, extent=extent, aspect="auto", interpolation="none")
-    return figure
+    return grid.laid_out()

@@ -1,7 +1,7 @@
 """`cube.facesim.plot`. Each method returns a matplotlib Figure, which pyplot can show."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import xarray as xr
 from matplotlib import pyplot
@@ -11,12 +11,13 @@ from facesim.analysis import ranks, verification
 from facesim.analysis.measures import by_light, chance, headline, measured, natural_axis
 from facesim.analysis.plots.confusions import confusions, confusions_of
 from facesim.analysis.plots.curves import curves
+from facesim.analysis.plots.grid import GridFigure
 from facesim.analysis.plots.layers import layers
 from facesim.analysis.plots.maps import heatmap, sphere
 from facesim.analysis.plots.roc import det, roc
 
 
-class _ShownOnce(Figure):
+class _ShownOnce(GridFigure):
     """A notebook shows a cell's result, and then whatever pyplot still holds."""
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
@@ -25,8 +26,8 @@ class _ShownOnce(Figure):
         return {}  # the notebook's own formats
 
 
-def _figure() -> Figure:
-    return pyplot.figure(FigureClass=_ShownOnce)
+def _figure() -> GridFigure:
+    return cast(GridFigure, pyplot.figure(FigureClass=_ShownOnce))
 
 
 class Plots:

@@ -12,7 +12,7 @@ function show({ slots, pictures }) {
     const slot = slots[element.dataset.slot];
     const key = slot?.dims.map((dim) => selects.get(dim).selectedIndex).join();
     if (slot && key !== element.dataset.key) {
-      const none = element.dataset.slot === "reasons" ? "" : '<p class="quiet">No result for these settings.</p>';
+      const none = element.matches(".alerts") ? "" : '<p class="quiet">No result for these settings.</p>';
       element.innerHTML = slot.views[key] ?? none;
       element.dataset.key = key;
     }
@@ -30,6 +30,18 @@ function show({ slots, pictures }) {
   }
   for (const reason of all("[data-untrained]")) reason.hidden = reason.dataset.untrained !== model;
   document.body.classList.toggle("untrained", all(".reason:not([hidden])").length > 0);
+  fit();
+}
+
+// Each table and figure shows the first of its forms that need not scroll, or else the narrowest.
+function fit() {
+  const scrolls = (form) => [form, ...form.querySelectorAll(".scrolls")].some((box) => box.scrollWidth > box.clientWidth + 1);
+  for (const { children: forms } of all(".fits")) {
+    for (const chosen of forms) {
+      for (const form of forms) form.classList.toggle("shown", form === chosen);
+      if (!scrolls(chosen)) break;
+    }
+  }
 }
 
 function save(button) {
@@ -59,6 +71,8 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 dialog.addEventListener("input", ({ target }) => dialog.style.setProperty("--gain", target.value));
+addEventListener("resize", fit);
+addEventListener("toggle", fit, true);
 addEventListener("beforeprint", () => all("[data-slot] details").forEach((folded) => (folded.open = true)));
 new ResizeObserver(([{ target }]) => document.documentElement.style.setProperty("--bar", `${target.offsetHeight}px`)).observe(form.parentElement);
 
