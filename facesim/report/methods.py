@@ -253,8 +253,8 @@ class Methods:
             own = [node for node in nodes if str(node.get("_target_")) == target]
             text = self._citing(found[0]) if found else target
             of_class = self._words[group].get("of", {})
-            special = next((of_class[name] for name in _names(target) if name in of_class), {})
-            phrases = special | self._words[group]["keys"] | special if found else {}
+            special: Node = next((of_class[n] for n in _names(target) if n in of_class), {})
+            phrases = {**special, **self._words[group]["keys"], **special} if found else {}
             if settings := listed(list(self._settings(phrases, own, special))):
                 text += f" with {settings}" if group in _BRIEF else f", with {settings}"
             classes.append(text)

@@ -211,7 +211,7 @@ class _Page:
         for table in study_tables(self.cube):
             self.slots.add("study_table", {}, self._table(table))
         for stem, figure in study_figures(self.cube).items():
-            html = self._shown(figure, figure.get_label(), self._file(stem, {}))
+            html = self._shown(figure, str(figure.get_label()), self._file(stem, {}))
             self.slots.add("study", {}, html)
 
     def _file(self, stem: str, place: Place) -> Path:

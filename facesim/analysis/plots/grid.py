@@ -1,6 +1,6 @@
 """Where a figure's panels, key and note go. A layout engine would take most of a report's time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
@@ -91,7 +91,7 @@ class Grid:
             self._mark(axes, index + self.columns >= len(self.axes), column == 0)
         while self._around:
             self._around.pop().remove()
-        write = self.figure.text
+        write: Callable[..., Artist] = self.figure.text
         text: dict[str, Any] = {"size": FONT_SIZE, "ha": "center", "va": "center"}
         middle = left + max(across, _width([self.x.label])) / 2
         self._around += [
