@@ -78,7 +78,7 @@ class ConeCast(Photometric):
 
     def working_bytes(self, pixels: int) -> float:
         """A face's images under every light, in the whole frame, as shadows and as rays."""
-        return super().working_bytes(pixels) + 9 * self.rays * pixels + 30e6
+        return max(super().working_bytes(pixels), 12 * self.rays * pixels) + 30e6
 
     def fit_pose(self, training: Training) -> Recognizer:
         if self.turn:
