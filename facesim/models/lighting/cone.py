@@ -1,6 +1,7 @@
 """The illumination cone with attached shadows (Belhumeur & Kriegman 1998)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
@@ -25,7 +26,10 @@ from facesim.models.numerics.linear import numbered, pictures, unit_pixels, unit
 Rays = Annotated[int, Meta(ge=4, le=1000, description="extreme rays: lights sampled")]
 
 _CAP = 120.0  # degrees from the mean image's light within which rays are sampled
-_COMPONENTS = 8  # of a cone, for estimates; 6 lose the best face under some grazing lights
+# For estimates, all set on built-in heads of seed 0. With fewer than these 8 components, the best
+# face is lost under some grazing lights. The stronger ones have more say in the shared axes.
+_EMPHASIS = np.array([2, 2, 2, 1, 1, 1, 0.5, 0.5], np.float32)
+_TYPICAL_FACES, _RESTORED = 192, 0.25
 _NEAR = 1e-4  # a squared distance under this is measured again, in float64
 _FRONTAL_GAIN = 2.0  # in a face, the frontal image is about twice as long as the other two
 
@@ -90,8 +94,7 @@ class Cones(ABC):
         return pictures(self.rays(face), self.mask)
 
     def first_pass(self) -> FirstPass:
-        """Estimates by the distance to the span of the rays' leading components."""
-        sketch = sketched_subspaces(lambda k: leading(self.rays(k), self._gram(k)), self.count)
+        sketch = sketched_cones(lambda face: (self.rays(face), self._gram(face)), self.count)
 
         def estimates(probes: Array) -> Estimates:
             rows = unit_pixels(probes, self.mask)
@@ -112,13 +115,22 @@ class Cones(ABC):
         return scores
 
 
-def leading(rays: Array, gram: Array, count: int = _COMPONENTS) -> Array:
-    """(count, P) the rays' principal axes, ending in zeros if they span less."""
-    energy, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(energy > 1e-5 * energy[-1])[::-1][:count]
-    mixtures = np.zeros((count, len(rays)), np.float32)
-    mixtures[: len(kept)] = (vectors[:, kept] / np.sqrt(energy[kept])).T
-    return np.asarray(mixtures @ rays)
+def sketched_cones(
+    rays_and_gram: Callable[[int], tuple[Array, Array]], faces: int
+) -> Callable[[Array], Array]:
+    """Estimates scores, (n, P) unit rows → (n, F), by the span of each cone's principal axes."""
+
+    def leading(face: int) -> Array:
+        rays, gram = rays_and_gram(face)
+        energy, vectors = np.linalg.eigh(gram)
+        kept = np.flatnonzero(energy > 1e-5 * energy[-1])[::-1][: len(_EMPHASIS)]
+        mixtures = np.zeros((len(_EMPHASIS), len(rays)), np.float32)
+        mixtures[: len(kept)] = (vectors[:, kept] / np.sqrt(energy[kept])).T
+        return np.asarray(mixtures @ rays)
+
+    sample = evenly_spaced(np.arange(faces), _TYPICAL_FACES).tolist()
+    typical = each_without_blas_threads(lambda face: leading(face) * _EMPHASIS[:, None], sample)
+    return sketched_subspaces(leading, faces, np.concatenate(typical), _RESTORED)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,13 +12,12 @@ from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import spiral
 from facesim.models.base import Estimates, FirstPass
 from facesim.models.lighting.cast_rays import CastRays, Reduction, Surfaces
-from facesim.models.lighting.cone import leading
+from facesim.models.lighting.cone import sketched_cones
 from facesim.models.lighting.contrast import PITCH, Contrast, Seen, frontal
 from facesim.models.lighting.held_rays import HeldRays, compared, held_rays, hold, in_quads
 from facesim.models.lighting.pairs import every_pair, on_all_threads
 from facesim.models.lighting.stereo.photometric import Factors
 from facesim.models.lighting.stereo.shape import Shape
-from facesim.models.numerics.face_rows import sketched_subspaces
 from facesim.models.numerics.linear import in_blocks, pictures, unit_pixels, unit_rows
 
 _BY_DISTANCE = 0.07  # the weight of the log of the squared distance, beside a correlation's
@@ -83,8 +82,8 @@ class ContrastCones(Surfaces):
         the ray of the light that is most like the probe's in place of the nearest image.
         """
         held, faces, size = self.held, len(self.shapes), len(self.contrast.plan.places)
-        sketch = sketched_subspaces(
-            lambda face: leading(held.rays[face], held.grams[face, :, : held.grams.shape[1]]), faces
+        sketch = sketched_cones(
+            lambda k: (held.rays[k], held.grams[k, :, : held.rays.shape[1]]), faces
         )
         directions = self.caster.directions[in_quads(self.caster.directions)]
         lights = np.unique((spiral(_TEMPLATES, _TEMPLATE_CAP) @ directions.T).argmax(1))

@@ -135,18 +135,21 @@ def projected(rows: Array, axes: Array) -> Array:
 
 
 def sketched_subspaces(
-    basis_of: Callable[[int], Array], faces: int, typical: Array | None = None
+    basis_of: Callable[[int], Array], faces: int, typical: Array | None = None, restored: float = 0
 ) -> Callable[[Array], Array]:
     """Estimates ENERGY scores, (n, D) → (n, F), for bases that are too large to hold together.
 
     `basis_of(face)` is (k, D). The shared axes are found from `typical` rows, or else the bases.
+    Each row is lengthened by `restored` times the share of its energy that the axes miss.
     """
     if typical is None:
         sample = evenly_spaced(np.arange(faces), _SAMPLE // len(basis_of(0))).tolist()
         typical = np.concatenate(threads.each_without_blas_threads(basis_of, sample))
     axes = shared_axes(typical)
     bases = threads.each_without_blas_threads(lambda face: basis_of(face) @ axes.T, range(faces))
-    coarse = FaceRows.spanning(np.stack(bases))
+    cut = np.stack(bases)
+    cut *= 1 + restored * (1 - np.vecdot(cut, cut))[..., None]
+    coarse = FaceRows.spanning(cut)
     return lambda probes: coarse.scores(projected(probes, axes))
 
 
