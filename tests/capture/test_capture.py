@@ -172,7 +172,7 @@ def test_summaries_and_methods_name_the_capture():
     assert "Rendered with capture=ideal or capture=photographic." in summary_table(cube)
     assert captures(cube.sel(capture="ideal")) == ["ideal"]
     configs = [job["config"] for job in json.loads(cube.attrs["jobs"])]
-    paragraph = Methods(cube, configs, summaries(cube)).paragraph
+    paragraph = Methods(cube, configs, summaries(cube)).paragraphs[0]
     assert "The “ideal” capture was Lambertian shading. The “photographic” capture" in paragraph
     assert "GGX microfacet gloss" in paragraph
     assert capture_name({"renderer": {}}) == "ideal"  # as format version 1 has it

@@ -1,7 +1,5 @@
 """Confusions: a matrix for a few faces, and the commonest mistakes for many."""
 
-from dataclasses import replace
-
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -10,7 +8,7 @@ from facesim.analysis import style
 from facesim.analysis.confusions import confused_pairs, confusion
 from facesim.analysis.plots.grid import Axis, GridFigure
 from facesim.analysis.plots.maps import heatmap
-from facesim.analysis.plots.panels import Panels, measure_axis
+from facesim.analysis.plots.panels import Panels, marked
 
 MOST_FACES = 100  # of a matrix; beyond them its cells are too small to see
 
@@ -27,8 +25,7 @@ def confusions(result: xr.Dataset, figure: GridFigure | None = None) -> Figure:
         return heatmap(result["share"].rename("confusion"), "candidate", "face", figure)
     names = result["true"].variable + " → " + result["chosen"].variable
     panels, texts = (Panels.of(result, v, ("pair",)) for v in (result["share"].variable, names))
-    x = measure_axis("confusion", np.zeros(0))
-    x = replace(x, label="Share of the true face's probes (%)")
+    x = Axis("Share of the true face's probes (%)", (0, 104), marked(np.arange(0, 101, 20)))
     y = Axis("True face → chosen face", (result.sizes["pair"] - 0.5, -0.5), {})
     grid = panels.grid(figure, x, y, (215.0, max(14.0 * result.sizes["pair"], 112)), 3)
     for axes, shares, words in zip(grid.axes, panels.blocks, texts.blocks, strict=True):
