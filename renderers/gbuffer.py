@@ -14,9 +14,11 @@ from facesim.compute.picking import (
     aligned,
     floor,
     fours,
+    gather,
     greater,
     leading,
     places,
+    store_indices,
     where,
     whole_lanes,
 )
@@ -224,30 +226,32 @@ def _blend(corners: tuple[Any, Any, Any], weights: Vector) -> Vector:
 
 
 @kernel
-def _texel(texture: Array, u: Scalar, v: Scalar) -> Vector:
-    """Bilinear and repeating."""
+def _neighbours(place: Lanes, side: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The texels before and after a place in 0–1, wrapping round, and the second's share."""
+    place = least(most(place * side, 0), side) - 0.5  # a NaN must not become an index
+    before = floor(place)
+    after = where(greater(side - 1, before), before + 1, 0)
+    return where(greater(0, before), side - 1, before), after, place - before
+
+
+@kernel
+def _texels(texture: Array, u: Lanes, v: Lanes, room: Array) -> Vector:
+    """Bilinear and repeating. `room` is (8, WIDTH) uint32."""
     height, width = texture.shape[0], texture.shape[1]
-    x = (u - np.floor(u)) * F(width) - F(0.5)
-    y = (np.ceil(v) - v) * F(height) - F(0.5)
-    if not x + y > -2:  # a NaN must not become an index
-        x = y = F(0)
-    left, top = int(np.floor(x)), int(np.floor(y))
-    x, y = x - F(left), y - F(top)
-    j0, j1 = (
-        np.uint32(left if left >= 0 else width - 1),
-        np.uint32(left + 1 if left + 1 < width else 0),
-    )
-    i0, i1 = (
-        np.uint32(top if top >= 0 else height - 1),
-        np.uint32(top + 1 if top + 1 < height else 0),
-    )
-    a, b, c, d = (F(1) - x) * (F(1) - y), x * (F(1) - y), (F(1) - x) * y, x * y
-    t = texture
-    return (
-        a * t[i0, j0, 0] + b * t[i0, j1, 0] + c * t[i1, j0, 0] + d * t[i1, j1, 0],
-        a * t[i0, j0, 1] + b * t[i0, j1, 1] + c * t[i1, j0, 1] + d * t[i1, j1, 1],
-        a * t[i0, j0, 2] + b * t[i0, j1, 2] + c * t[i1, j0, 2] + d * t[i1, j1, 2],
-    )
+    left, right, x = _neighbours(u - floor(u), width)
+    top, bottom, y = _neighbours(0 - floor(0 - v) - v, height)
+    for k, line in enumerate((top, bottom, left, right)):
+        store_indices(room, (4 + k) * WIDTH, line)
+    shares = (1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y
+    red = green = blue = splat(0)
+    for corner in range(4):
+        for k in range(WIDTH):  # in integers, as float32 cannot count a large texture's texels
+            room[corner, k] = 3 * (room[4 + corner // 2, k] * width + room[6 + corner % 2, k])
+    for corner in range(4):
+        red += shares[corner] * gather(texture, 0, room, corner * WIDTH)
+        green += shares[corner] * gather(texture, 1, room, corner * WIDTH)
+        blue += shares[corner] * gather(texture, 2, room, corner * WIDTH)
+    return red, green, blue
 
 
 @kernel
@@ -293,7 +297,7 @@ def _interpolate(
     step, centre, tiny = width / F(len(owner)), F((len(owner) - 1) / 2), F(1e-20)
     total, room = fields.shape[1], len(owner) ** 2 // len(spans) + 2 * WIDTH
     ids, grid = np.zeros((4, room), np.uint32), np.zeros((2, room), F)
-    places_uv = np.empty((2, WIDTH), F)
+    texels = np.empty((8, WIDTH), np.uint32)
     for pixel_row in range(first, last):
         start = spans[pixel_row, 0]
         stop = spans[pixel_row + 1, 0] if pixel_row + 1 < len(spans) else total
@@ -333,16 +337,13 @@ def _interpolate(
             origin = px * nearness, py * nearness, z
             normal = normal[0] * unit, normal[1] * unit, normal[2] * unit
             color = _blend(_corners(table, Whole(8), ids, at), weights)
+            if len(uv):
+                ua, va, ub, vb = fours(uv, 0, 6, ids, 3 * room + at)
+                _, _, uc, vc = fours(uv, 2, 6, ids, 3 * room + at)
+                u, v = dot(weights, (ua, ub, uc)), dot(weights, (va, vb, vc))
+                red, green, blue = _texels(texture, u, v, texels)
+                color = color[0] * red, color[1] * green, color[2] * blue
             roughness = dot(weights, (points[0][3], points[1][3], points[2][3]))
             for field, value in enumerate((*origin, lift, *normal, *color, roughness)):
                 if field < len(fields):
                     store(fields, field * total + start + at, where(shown, value, 0))
-            if len(uv):
-                ua, va, ub, vb = fours(uv, 0, 6, ids, 3 * room + at)
-                _, _, uc, vc = fours(uv, 2, 6, ids, 3 * room + at)
-                store(places_uv, 0, dot(weights, (ua, ub, uc)))
-                store(places_uv, WIDTH, dot(weights, (va, vb, vc)))
-                for k in range(WIDTH):
-                    paint = _texel(texture, places_uv[0, k], places_uv[1, k])
-                    for channel in range(3):
-                        fields[7 + channel, U(start + at + k)] *= paint[channel]
