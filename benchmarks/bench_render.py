@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import sleep
 
 import numpy as np
 from trimesh.remesh import subdivide_loop
@@ -24,7 +25,9 @@ from facesim.views.camera import CameraSettings
 
 SEED = 2027  # no head of this seed was used in tuning
 HARVARD = Harvard().lights(0).lighting
+MANY = Lighting.white(spiral(2000, 90))
 CAMERA = Camera(256, 300)
+IDLE = 6  # seconds, in which some virtual machines hand their free memory back to the host
 
 
 def rate(render, heads, camera, lighting):
@@ -34,10 +37,16 @@ def rate(render, heads, camera, lighting):
         render(head, camera, lighting)
 
     render(heads[0], camera, lighting.take(np.arange(min(2, len(lighting)))))
+    touch(heads, camera, lighting)
     time = seconds(lambda: [one(head) for head in heads], 0.7)
     if render in (peers.embree, native):
         time = min(time, seconds(lambda: threads.each(one, heads), 0.7))
     return len(heads) * len(lighting) / time
+
+
+def touch(heads, camera, lighting):
+    """Fills as much memory as the images take, so that no renderer pays for another's."""
+    threads.each(lambda _: np.ones((len(lighting), camera.size, camera.size), np.float32), heads)
 
 
 def native(mesh, camera, lighting):
@@ -85,11 +94,21 @@ def scenes(heads):
     yield against_ray_tracers("Near lights, 600 mm", pair, lighting=replace(HARVARD, distance=600))
     yield against_ray_tracers("The default camera", pair, CameraSettings().optics)
     yield against_ray_tracers("1 light", heads, lighting=HARVARD.take(np.array([40])))
-    many = Lighting.white(spiral(2000, 90))
-    rate(native, pair, CAMERA, many)  # the system's first search for 1 GB outlasts the work
-    yield against_ray_tracers("2,000 lights", pair, lighting=many)
+    yield against_ray_tracers("2,000 lights", pair, lighting=MANY)
     yield against_ray_tracers("2,000 triangles", [coarsened(head, 2000) for head in pair])
     yield against_ray_tracers("500,000 triangles", [refined(head, 500_000) for head in pair])
+
+
+def first_touch(heads):
+    """Such a machine takes seconds to get a gigabyte back, whichever program asks for it."""
+    works = {
+        "`numpy.ones`": lambda: touch(heads, CAMERA, MANY),
+        "facesim": lambda: threads.each(lambda head: native(head, CAMERA, MANY), heads),
+        "Mitsuba `ray_test`": lambda: [peers.mitsuba_ray_test(h, CAMERA, MANY) for h in heads],
+    }
+    for name, work in works.items():
+        sleep(IDLE)
+        yield name, seconds(work, 1e-9), seconds(work, 1e-9)
 
 
 def whole_renderers(heads):
@@ -130,6 +149,8 @@ def main():
     heads = [source.mesh(index) for index in range(12)]
     header = "Scene", "facesim", "embreex", "Mitsuba `ray_test`", "× the faster", "% as Embree"
     table("Images a second, with cast shadows", header, scenes(heads[:4]))
+    header = "Work", "After idling", "At once again"
+    table("Seconds for 1 GB: two heads under 2,000 lights", header, first_touch(heads[:2]))
     header = "Renderer", "facesim", "It", "×"
     table("Images a second at 256², 66 lights", header, whole_renderers(heads[:4]))
     with TemporaryDirectory() as folder:
