@@ -4,7 +4,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-import numpy as np
 import xarray as xr
 
 from facesim.commands.arguments import add_overrides, composer_of, out_folder
@@ -36,8 +35,7 @@ def image_array(overrides: Sequence[str], config_dir: str | None) -> xr.DataArra
         images = settings.image_set()
         held = len(images.faces) * len(images.views) * images.image_bytes
         require_room([size_of_rendering(images, held)])
-        pixels = np.empty((len(images.faces), len(images.views), *images.image_shape), np.float32)
-        parallel.fill(pixels, images.images, range(len(pixels)))
+        pixels = images.stacked()
     warn(images.left_out)
     dims = ("face", "view", "y", "x", "channel")[: pixels.ndim]
     array = xr.DataArray(pixels, {"face": list(images.faces)}, dims, name="image")

@@ -72,20 +72,25 @@ def over_faces(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         yield from threads.each(function, items[start : start + step])
 
 
-def fill(places: Any, function: Callable[[Item], Any], items: Iterable[Item]) -> None:
+def fill(
+    places: Any, function: Callable[[Item], Any], items: Iterable[Item], together: int = 1
+) -> None:
     """Copies each `function(item)` into the array at its index in `places`.
 
-    On this machine each thread copies its own result, so that none waits in memory.
+    On this machine each thread copies its own result, so that none waits in memory, and takes
+    `together` consecutive items.
     """
+    items = list(items)
 
-    def store(index: int, result: Any) -> None:
-        places[index][...] = result
+    def fill_from(first: int) -> None:
+        for index in range(first, first + together):
+            places[index][...] = function(items[index])
 
     if remote():
         for index, result in enumerate(over_faces(function, items)):
-            store(index, result)
+            places[index][...] = result
     else:
-        threads.each(lambda job: store(job[0], function(job[1])), enumerate(items))
+        threads.each(fill_from, range(0, len(items), together))
 
 
 def _remotely(function: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from math import prod
 from threading import RLock
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from facesim.capture.sensor import Sensor
 from facesim.capture.settings import IDEAL
+from facesim.compute import parallel
 from facesim.compute.arrays import Array
 from facesim.faces.left_out import LeftOut
 from facesim.io.digest import digest
@@ -133,6 +135,19 @@ class ImageSet(ABC):
             images = self._held.faces[face] = self._sensed(face, np.arange(len(self.views)))
             images.flags.writeable = False
         return images if views is None or len(views) == len(self.views) else images[views]
+
+    def stacked(self) -> Array:
+        """(F, V, H, W[, 3]) all the images.
+
+        A face's long series is made in batches, as memory is slow to touch for the first time.
+        """
+        count, step = len(self.views), max(1, BATCH_BYTES // self.image_bytes)
+        stack = np.empty((len(self.faces), count, *self.image_shape), np.float32)
+        starts = range(0, count, step)
+        places = [own[start : start + step] for own in stack for start in starts]
+        batches = product(range(len(stack)), np.split(np.arange(count), starts[1:]))
+        parallel.fill(places, lambda batch: self.images(*batch), batches, together=len(starts))
+        return stack
 
     def _sensed(self, face: int, views: Array) -> Array:
         images = self.noiseless(face, views)

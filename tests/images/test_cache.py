@@ -131,3 +131,18 @@ def test_the_command_shows_and_clears(cache, capsys):
     assert "1 entries" in capsys.readouterr().out
     assert main(["cache", "clear"]) == 0
     assert not cache.entries()
+
+
+def test_a_face_whose_images_are_cached_is_made_only_once(cache):
+    images, made = image_set(), []
+    heads = replace(images.heads, mesh=lambda face: made.append(face) or images.heads.mesh(face))
+    counted = replace(images, heads=heads)
+    studied = counted.images(1, np.arange(3))
+    np.testing.assert_array_equal(counted.images(1)[:3], studied)
+    assert made == [1]
+
+
+def test_a_stack_made_in_batches_has_every_image_in_its_place(monkeypatch):
+    images = image_set("cache=false", "camera.noise=0.1")
+    monkeypatch.setattr("facesim.images.base.BATCH_BYTES", 25 * images.image_bytes)
+    np.testing.assert_array_equal(images.stacked(), [images.images(0), images.images(1)])
