@@ -6,8 +6,9 @@ import numpy as np
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
+from facesim.compute.fours import FOUR, four_zeros, load_four, plus, store_four
 from facesim.compute.jit import Scalar, U, kernel
-from facesim.compute.lanes import WIDTH, Lanes, load, splat, store, total
+from facesim.compute.lanes import WIDTH, load, store, total
 from facesim.models.lighting.contrast import Seen, contrast_of, shifted_products
 from facesim.models.lighting.masked_blur import MaskedBlur, frames_for, rows_for
 from facesim.models.lighting.pairs import group_end
@@ -16,9 +17,6 @@ from facesim.models.numerics import nnls
 QUAD = 4  # rays, and probes, that are multiplied at once
 _TOGETHER = 64  # probes that meet a face's rays while those are in the cache
 _STRIP = 48  # lanes of a quad of rays, which stay in the fastest cache for all those probes
-_SPAN = 4 * WIDTH  # pixels of the nearest image that are summed at once
-
-_Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 class HeldRays(NamedTuple):
@@ -45,8 +43,8 @@ def held_rays(faces: int, rays: int, pixels: int) -> HeldRays:
 
 
 def row_width(pixels: int) -> int:
-    """W: whole spans, and an odd number of lanes, so that rows fall in different cache sets."""
-    return -(-pixels // _SPAN) * _SPAN + WIDTH
+    """W: whole fours, and an odd number of lanes, so that rows fall in different cache sets."""
+    return -(-pixels // FOUR) * FOUR + WIDTH
 
 
 def hold(held: HeldRays, face: int, rays: Array, filled: Array) -> None:
@@ -72,7 +70,7 @@ def in_quads(directions: Array) -> Array:
 def _list_lit(rays: Array, lit: Array, counts: Array) -> None:
     for quad in range(len(lit)):
         for lane in range(lit.shape[1]):
-            a, b, c, d = _load_quad(rays, quad * QUAD, lane * WIDTH)
+            a, b, c, d = load_four(rays, quad * QUAD * rays.shape[1] + lane * WIDTH, rays.shape[1])
             lit[quad, counts[quad]] = lane * WIDTH
             counts[quad] += total(a + b + c + d) > 0
 
@@ -124,58 +122,32 @@ def _multiply(
     """Writes the products of a quad of rays with these probes to their `targets`."""
     last, width = len(probes) - 1, rows.shape[1]
     for row in range(-(-len(probes) // QUAD) * QUAD):
-        _store_four(sums, row, (splat(0), splat(0), splat(0), splat(0)))
+        store_four(sums, row * FOUR, WIDTH, four_zeros())
     for strip in range(0, len(lit), _STRIP):
         for row in range(0, len(probes), QUAD):
             p, q = probes[row] * width, probes[min(row + 1, last)] * width
             r, s = probes[min(row + 2, last)] * width, probes[min(row + 3, last)] * width
-            a, b = _load_four(sums, row), _load_four(sums, row + 1)
-            c, d = _load_four(sums, row + 2), _load_four(sums, row + 3)
+            own = row * FOUR
+            a, b = load_four(sums, own, WIDTH), load_four(sums, own + FOUR, WIDTH)
+            c, d = load_four(sums, own + 2 * FOUR, WIDTH), load_four(sums, own + 3 * FOUR, WIDTH)
             for k in range(U(strip), U(min(strip + _STRIP, len(lit)))):
-                at = np.int64(lit[k])
-                quad = _load_quad(rays, first, at)
-                a, b = _plus(a, quad, load(rows, p + at)), _plus(b, quad, load(rows, q + at))
-                c, d = _plus(c, quad, load(rows, r + at)), _plus(d, quad, load(rows, s + at))
+                at: Scalar = np.int64(lit[k])
+                quad = load_four(rays, first * width + at, width)
+                a, b = plus(a, load(rows, p + at), quad), plus(b, load(rows, q + at), quad)
+                c, d = plus(c, load(rows, r + at), quad), plus(d, load(rows, s + at), quad)
             for offset, four in enumerate((a, b, c, d)):
-                _store_four(sums, row + offset, four)
+                store_four(sums, own + offset * FOUR, WIDTH, four)
     for row in range(len(probes)):
         for ray in range(QUAD):
-            targets[row, first + ray] = total(load(sums, (row * QUAD + ray) * WIDTH))
+            targets[row, first + ray] = total(load(sums, row * FOUR + ray * WIDTH))
 
 
 @kernel
 def _mix(rays: Array, active: Array, weights: Array, image: Array) -> None:
     width = rays.shape[1]
-    for at in range(0, width - WIDTH, _SPAN):
-        four = splat(0), splat(0), splat(0), splat(0)
+    for at in range(0, width - WIDTH, FOUR):
+        four = four_zeros()
         for k in range(U(len(active))):
-            four = _plus(four, _four_at(rays, np.int64(active[k]) * width + at, WIDTH), weights[k])
-        _store_four(image, at // _SPAN, four)
-
-
-@kernel
-def _plus(sums: _Four, four: _Four, gain: Lanes) -> _Four:
-    a, b, c, d = sums
-    return a + four[0] * gain, b + four[1] * gain, c + four[2] * gain, d + four[3] * gain
-
-
-@kernel
-def _four_at(array: Array, at: int, step: int) -> _Four:
-    a, b = load(array, at), load(array, at + step)
-    return a, b, load(array, at + 2 * step), load(array, at + 3 * step)
-
-
-@kernel
-def _load_quad(rays: Array, first: int, at: Scalar) -> _Four:
-    return _four_at(rays, first * rays.shape[1] + at, rays.shape[1])
-
-
-@kernel
-def _load_four(array: Array, span: int) -> _Four:
-    return _four_at(array, span * _SPAN, WIDTH)
-
-
-@kernel
-def _store_four(array: Array, span: int, four: _Four) -> None:
-    for k, value in enumerate(four):
-        store(array, span * _SPAN + k * WIDTH, value)
+            ray: Scalar = np.int64(active[k])
+            four = plus(four, weights[k], load_four(rays, ray * width + at, WIDTH))
+        store_four(image, at, WIDTH, four)

@@ -11,12 +11,21 @@ import numpy as np
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
-from facesim.compute.jit import Scalar, U, kernel
-from facesim.compute.lanes import WIDTH, greatest, load, most, store, total, where_greater
+from facesim.compute.fours import FOUR, load_four, plus
+from facesim.compute.jit import Scalar, U, kernel, lowest_bit
+from facesim.compute.lanes import (
+    WIDTH,
+    bits_below,
+    greatest,
+    load,
+    most,
+    store,
+    total,
+    where_greater,
+)
 
 Workspace = tuple[Array, Array, Array, Array]
 
-_STRIDE = 4 * WIDTH  # rays whose gradients are summed at once
 _SLICE = 1024  # pixels
 _WEIGHTS, _TRADE, _OVERLAP = range(3)  # rows of a workspace's vectors
 
@@ -57,7 +66,7 @@ def unit_gram(gram: Array, dtype: Any = np.float32) -> Array:
 
 def padded(rays: int) -> int:
     """The length of a row of a `unit_gram`, and of a target."""
-    return -(-rays // _STRIDE) * _STRIDE
+    return -(-rays // FOUR) * FOUR
 
 
 @kernel
@@ -130,15 +139,12 @@ def _steepest(
 ) -> tuple[Scalar, float]:
     """The ray along which the distance falls fastest, and that slope."""
     width, best, which = gram.shape[1], load(numbers, 0) * 0, load(numbers, 0)
-    for at in range(0, width, _STRIDE):
-        a, b = load(target, at), load(target, at + WIDTH)
-        c, d = load(target, at + 2 * WIDTH), load(target, at + 3 * WIDTH)
+    for at in range(0, width, FOUR):
+        slopes = load_four(target, at, WIDTH)
         for k in range(U(count)):
-            weight, row = weights[k], np.int64(active[k]) * width + at
-            a -= weight * load(gram, row)
-            b -= weight * load(gram, row + WIDTH)
-            c -= weight * load(gram, row + 2 * WIDTH)
-            d -= weight * load(gram, row + 3 * WIDTH)
+            ray: Scalar = np.int64(active[k])
+            slopes = plus(slopes, -weights[k], load_four(gram, ray * width + at, WIDTH))
+        a, b, c, d = slopes
         ab, cd, first = most(a, b), most(c, d), load(numbers, at)
         in_ab = where_greater(a, b, first, first + WIDTH)
         in_cd = where_greater(c, d, first + 2 * WIDTH, first + 3 * WIDTH)
@@ -152,9 +158,12 @@ def _steepest(
 def _step(weights: Array, trade: Array, count: int, wanted: float) -> tuple[float, Scalar]:
     """As much of the wanted step as keeps the weights ≥ 0, and the place that stops it, or −1."""
     step, leaving = wanted, np.int64(-1)
-    for k in range(U(count)):
-        if weights[k] < step * trade[k]:
-            step, leaving = weights[k] / trade[k], np.int64(k)
+    for at in range(0, count, WIDTH):
+        short = bits_below(load(weights, at), wanted * load(trade, at))
+        while short:
+            k, short = U(at) + lowest_bit(short), short & (short - U(1))
+            if weights[k] < step * trade[k]:
+                step, leaving = weights[k] / trade[k], np.int64(k)
     return step, leaving
 
 
