@@ -21,7 +21,7 @@ from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
 from facesim.models.numerics.linear import principal_axes, unit_rows
 from facesim.models.viewpoint.key_views import in_mm, pose_groups
-from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
+from facesim.models.viewpoint.landmark_mesh import LANDMARK_BYTES, LandmarkMesh
 from facesim.models.viewpoint.sampling import Detail
 from facesim.seeds import stream
 from facesim.views.camera import CameraSettings
@@ -61,9 +61,13 @@ class ActiveAppearance:
 
     knows = ("training_landmarks", "training_poses", "orientation")
 
-    def working_bytes(self, pixels: int) -> float:
-        """Mostly the detail of the images that are learnt from, and the displacements' errors."""
-        return 70e6
+    def face_bytes(self, pixels: int) -> float:
+        """The modes of as many as 66 training images."""
+        return 66 * 8 * self.modes
+
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        """The displacements' errors, the detail of the images learnt from, and the landmarks."""
+        return 30e6 + 80e3 * min(images, _MOST_IMAGES) + LANDMARK_BYTES * images
 
     def fit(self, training: Training) -> Recognizer:
         search = self.search(training)

@@ -101,11 +101,11 @@ class FeatureMatching:
 
     @property
     def feature_bytes(self) -> int:
-        """A third of a stored view, as several training images usually make one."""
-        return _FEATURE_BYTES * self.features // 3
-
-    def face_bytes(self, pixels: int) -> float:
+        """A stored view, as every training image is if their poses are far apart."""
         return _FEATURE_BYTES * self.features
+
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        return 1e3 * images
 
     def working_bytes(self, pixels: int) -> float:
         """A block's correlations and affinities at the finest scale, and an image's corners."""
@@ -113,10 +113,12 @@ class FeatureMatching:
 
     def fit(self, training: Training) -> Recognizer:
         faces = key_views(training)
-        images, blocks = [key.image for keys in faces for key in keys], []
+        stored, blocks = [key for keys in faces for key in keys], []
         found: list[int] = []
-        for first in range(0, len(images), WIDTH):
-            views = [self.describe(x, training.camera) for x in images[first : first + WIDTH]]
+        for first in range(0, len(stored), WIDTH):
+            views = [
+                self.describe(key.image, training.camera) for key in stored[first : first + WIDTH]
+            ]
             blocks.append([Block.of(scale) for scale in zip(*views, strict=True)])
             found += map(_count, views)
         counts = np.array([len(keys) for keys in faces])

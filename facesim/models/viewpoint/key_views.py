@@ -17,8 +17,13 @@ _SIDES = (8, 320)  # the fewest and most pixels along a working frame
 @dataclass(frozen=True, eq=False)
 class KeyView:
     members: Array  # the face's training images in this pose, under whatever lights
-    image: Array  # (H, W) their mean, which is the face under all those lights at once
     rotation: Array  # (3, 3) camera from head
+    images: Array  # (N, H, W) all the training images
+
+    @property
+    def image(self) -> Array:
+        """(H, W) the members' mean, which is the face under all those lights at once."""
+        return np.asarray(self.images[self.members].mean(0))
 
 
 def key_views(training: Training) -> list[list[KeyView]]:
@@ -30,8 +35,7 @@ def key_views(training: Training) -> list[list[KeyView]]:
             near = np.unique(poses[own[group]], axis=0)
             middle = near[np.linalg.norm(near - near.mean(0), axis=1).argmin()]
             members = own[(poses[own] == middle).all(1)]
-            image = training.images[members].mean(0)
-            keys.append(KeyView(members, image, camera_from_head(middle)))
+            keys.append(KeyView(members, camera_from_head(middle), training.images))
         faces.append(keys)
     return faces
 

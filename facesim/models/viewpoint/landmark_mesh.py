@@ -7,6 +7,8 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain
 
+LANDMARK_BYTES = 13e3  # for each training image, while its landmarks are gathered
+
 
 @dataclass(frozen=True, eq=False)
 class LandmarkMesh:

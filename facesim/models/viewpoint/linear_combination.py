@@ -17,7 +17,7 @@ from facesim.models.base import Recognizer, Training
 from facesim.models.geometry_given import Surface
 from facesim.models.viewpoint.freedom import Freedom
 from facesim.models.viewpoint.key_views import KeyView, in_mm, key_views
-from facesim.models.viewpoint.landmark_mesh import LandmarkMesh
+from facesim.models.viewpoint.landmark_mesh import LANDMARK_BYTES, LandmarkMesh
 from facesim.models.viewpoint.projection_search import POINTS, Cloud, Clouds, ProjectionMemory
 from facesim.views.camera import CameraSettings
 
@@ -41,6 +41,9 @@ class LinearCombination(ProjectionMemory):
     ] = False
 
     knows = ("training_landmarks", "training_poses", "orientation")
+
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        return LANDMARK_BYTES * images
 
     def fit(self, training: Training) -> Recognizer:
         marks = in_mm(training.given["training_landmarks"], training.camera)
