@@ -10,14 +10,15 @@ import numpy as np
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
 from facesim.compute.fours import four_zeros, load_four, plus
-from facesim.compute.jit import F, Scalar, U, cross, dot, kernel, larger, row
+from facesim.compute.jit import F, Scalar, cross, dot, kernel, larger, row
 from facesim.compute.lanes import WIDTH, absolute, load, root, splat, store, total
 from facesim.models.viewpoint.freedom import Freedom, constrain, directions
 from facesim.models.viewpoint.sampling import bilinear, located
 
 GRAZING = 0.3  # cosine to the line of sight below which a point counts for nothing
 _LEAST_GAIN = 0.3
-_GAIN, _STORED = 8, 10  # places among the regression's terms
+_TERMS = 11  # of the regression, with what it predicts
+_GAIN, _STORED = 8, 10  # places among them
 
 
 @kernel
@@ -69,20 +70,19 @@ def improve(
 ) -> None:
     """One Gauss–Newton step, which regresses the stored detail on the probe's and its slopes."""
     sums, moved = _moments(pixels, zoom, table, projection), projection.astype(np.float64)
-    basis = np.zeros((11, 11))  # six changes, two shifts, the probe's gain, an offset, the stored
-    changes = directions(freedom, moved).reshape(6, 8)
-    for i in range(6):
-        for j in range(8):
-            basis[i, j] = changes[i, j]
-    basis[6, 3] = basis[7, 7] = basis[8, 8] = basis[9, 9] = basis[10, 10] = 1
-    normal = _transposed_product(basis, _transposed_product(basis, sums))
+    # Its columns: six changes, two shifts, the probe's gain, an offset, and the stored detail.
+    basis = lanes.zeros(_TERMS, WIDTH, np.float64)
+    for (change, axis, k), value in np.ndenumerate(directions(freedom, moved)):
+        basis[4 * axis + k, change] = value
+    basis[3, 6] = basis[7, 7] = basis[8, 8] = basis[9, 9] = basis[10, 10] = 1
+    normal = _transposed_product(_transposed_product(sums, basis), basis)
     damping = 1e-3 * (normal[6, 6] + normal[7, 7]) + 1e-9
     for k in range(_STORED):
         normal[k, k] += damping
     fitted, step, length = _solution(normal), np.zeros(8), 0.0
     for j in range(8):
         for i in range(8):
-            step[j] += fitted[i] * basis[i, j]
+            step[j] += basis[j, i] * fitted[i]
         length += step[j] ** 2
     divisor = max(fitted[_GAIN], _LEAST_GAIN, np.sqrt(length) / longest)
     for j in range(8):
@@ -126,14 +126,14 @@ def _correlation(n: float, a: lanes.Lanes, b: float, aa: Scalar, bb: float, ab: 
 
 @kernel
 def _moments(pixels: Array, zoom: float, table: Array, projection: Array) -> Array:
-    """(12, 12) weighted sums of the products of the regression's terms.
+    """(12, 16) weighted sums of the products of the regression's terms.
 
     They are the probe's slope by each of the projection's 8 entries, the probe, 1, the stored
     detail, and 0.
     """
     x, y, weights = _placed(table, projection)
     found, points = bilinear(pixels, zoom, x, y), len(x)
-    terms, sums = np.empty((12, points), F), np.empty((12, 12))
+    terms, sums = lanes.zeros(12, points, F), lanes.zeros(12, WIDTH, np.float64)
     for at in range(0, points, WIDTH):
         scale = root(load(weights, at))
         for axis in range(2):
@@ -145,7 +145,6 @@ def _moments(pixels: Array, zoom: float, table: Array, projection: Array) -> Arr
         store(terms, _GAIN * points + at, scale * load(found, at))
         store(terms, 9 * points + at, scale)
         store(terms, _STORED * points + at, scale * load(table, 7 * points + at))
-        store(terms, 11 * points + at, splat(0))
     for i in range(0, 12, 4):
         for j in range(0, i + 1, 4):
             p = q = r = s = four_zeros()
@@ -163,30 +162,23 @@ def _moments(pixels: Array, zoom: float, table: Array, projection: Array) -> Arr
 
 
 @kernel
-def _transposed_product(sparse: Array, matrix: Array) -> Array:
-    """(sparse @ matrix).T, for the first 11 rows and columns."""
-    result = np.zeros((11, 11))
-    for i in range(11):
-        for k in range(11):
-            if sparse[i, k] != 0:
-                for j in range(11):
-                    result[j, i] += sparse[i, k] * matrix[k, j]
+def _transposed_product(a: Array, b: Array) -> Array:
+    """aᵀb, of matrices over the terms whose rows are padded to 16."""
+    result = lanes.zeros(_TERMS, WIDTH, np.float64)
+    for i in range(_TERMS):
+        sums = a[0, i] * load(b, 0)
+        for k in range(1, _TERMS):
+            sums += a[k, i] * load(b, k * WIDTH)
+        store(result, i * WIDTH, sums)
     return result
 
 
 @kernel
 def _solution(normal: Array) -> Array:
-    """Of ten positive definite equations whose right side is the last column. Overwrites them."""
+    """Of ten positive definite equations whose right side is the next column. Overwrites them."""
     for k in range(_STORED):
-        inverse = 1 / normal[k, k]
-        for i in range(k + 1, _STORED):
-            factor = normal[k, i] * inverse
-            for j in range(U(i), U(_STORED + 1)):
-                normal[i, j] -= factor * normal[k, j]
-    solution = np.empty(_STORED)
-    for k in range(_STORED - 1, -1, -1):
-        rest = normal[k, _STORED]
-        for j in range(k + 1, _STORED):
-            rest -= normal[k, j] * solution[j]
-        solution[k] = rest / normal[k, k]
-    return solution
+        pivot_row = load(normal, k * WIDTH) * (1 / normal[k, k])
+        for i in range(_STORED):
+            store(normal, i * WIDTH, load(normal, i * WIDTH) - normal[i, k] * pivot_row)
+        store(normal, k * WIDTH, pivot_row)
+    return normal[:_STORED, _STORED]
