@@ -179,6 +179,11 @@ def absolute(a: Lanes) -> Lanes:
     return np.abs(a)
 
 
+@_compiled_as(_intrinsic("floor"))
+def floor(a: Lanes) -> Lanes:
+    return np.floor(a)
+
+
 @_compiled_as(_intrinsic("sqrt"))
 def root(a: Lanes) -> Lanes:
     return np.sqrt(a)

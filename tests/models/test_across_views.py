@@ -20,7 +20,7 @@ from facesim.models.viewpoint.freedom import RIGID, constrain
 from facesim.models.viewpoint.key_views import in_mm, key_views
 from facesim.models.viewpoint.linear_combination import LinearCombination
 from facesim.models.viewpoint.orthogonal_factor import blank, decomposed, four_lines
-from facesim.models.viewpoint.projected import match, merits
+from facesim.models.viewpoint.projected import match, merits, room_for
 from facesim.models.viewpoint.projection_search import Probes
 from facesim.models.viewpoint.sampling import Detail
 from facesim.views.poses import camera_from_head
@@ -64,9 +64,10 @@ def test_a_swing_is_stored_as_its_middle_view(images):
 
 def test_values_between_pixels_agree_with_scipy():
     random = np.random.default_rng(0)
-    detail, places = Detail(random.random((9, 9), np.float32), 0.5), random.uniform(-9, 9, (200, 2))
+    detail, places = Detail(random.random((9, 9), np.float32), 0.5), random.uniform(-9, 9, (900, 2))
     expected = map_coordinates(detail.pixels, [4 - places[:, 1] / 2, 4 + places[:, 0] / 2], order=1)
     np.testing.assert_allclose(detail.at(places), expected, atol=1e-5)
+    assert not detail.at(np.array([[np.nan, 0], [0, np.nan], [np.inf, -np.inf]])).any()
 
 
 @pytest.mark.parametrize("shape", [(30, 30), (21, 34), (34, 21), (1, 5), (5, 1)])
@@ -113,7 +114,9 @@ def test_probes_in_lanes_match_as_they_do_alone(images):
     probes = Probes.of(np.concatenate([images.images(face) for face in range(3)]), images.camera)
     starts, given = cloud.starts[::40].copy(), (probes.zooms[0], cloud.tables[0])
     starts[-1, 0, 3] = 150  # partly out of the frame
-    alone = [[match(x, *given, start)[1] for start in starts] for x in probes.pixels[0]]
+    alone = [
+        [match(x, *given, start, room_for(512))[1] for start in starts] for x in probes.pixels[0]
+    ]
     np.testing.assert_allclose(merits(probes.in_lanes, *given, starts)[:21], alone, atol=1e-4)
 
 

@@ -9,16 +9,32 @@ import numpy as np
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
-from facesim.compute.fours import four_zeros, load_four, plus
-from facesim.compute.jit import F, Scalar, cross, dot, kernel, larger, row
-from facesim.compute.lanes import WIDTH, absolute, load, root, splat, store, total
+from facesim.compute.fours import four_zeros, load_four, plus, store_four
+from facesim.compute.jit import F, Scalar, U, cross, dot, kernel, row
+from facesim.compute.lanes import WIDTH, Lanes, absolute, load, most, root, splat, store, total
 from facesim.models.viewpoint.freedom import Freedom, constrain, directions
-from facesim.models.viewpoint.sampling import bilinear, located
+from facesim.models.viewpoint.sampling import (
+    ACROSS,
+    CELL,
+    DOWN,
+    INSIDE,
+    SAMPLING_ROWS,
+    fetch,
+    interpolated,
+    locate,
+)
 
 GRAZING = 0.3  # cosine to the line of sight below which a point counts for nothing
 _LEAST_GAIN = 0.3
 _TERMS = 11  # of the regression, with what it predicts
 _GAIN, _STORED = 8, 10  # places among them
+_WEIGHT, _FIRST_TERM = SAMPLING_ROWS, SAMPLING_ROWS + 1  # further rows of the room
+
+
+@kernel
+def room_for(points: int) -> Array:
+    """Scratch for a table of up to so many points, which the functions here overwrite."""
+    return lanes.zeros(_FIRST_TERM + 12, points | WIDTH, F)  # odd lanes spread over the cache
 
 
 @kernel
@@ -27,49 +43,61 @@ def merits(probes: Array, zoom: float, table: Array, projections: Array) -> Arra
 
     The points fall on the same pixels of every probe, so each load serves 16 probes.
     """
-    side, stored = probes.shape[1], table[7]
-    result = np.empty((len(projections), len(probes) * WIDTH), F)
+    side, points = probes.shape[1], table.shape[1]
+    result, room = np.empty((len(projections), len(probes) * WIDTH), F), room_for(points)
+    starts, counted = np.empty(points, np.intp), np.empty((points, 4), F)
     for s in range(len(projections)):
-        x, y, weights = _placed(table, projections[s])
-        cells, found = located(side, zoom, x, y)
-        inside, across, down = found[0], found[1], found[2]
-        n, b, bb = _sums(weights, stored)
-        weights *= inside
-        counted = np.flatnonzero(weights)
+        (n, b, bb), count = _place(side, zoom, table, projections[s], room), U(0)
+        for p in range(U(points)):
+            weight = room[_WEIGHT, p] * room[INSIDE, p]
+            starts[count] = int(room[CELL, p]) * WIDTH
+            counted[count, 0], counted[count, 1] = room[ACROSS, p], room[DOWN, p]
+            counted[count, 2], counted[count, 3] = weight, table[7, p]
+            count += U(weight > 0)
         for block in range(len(probes)):
             pixels, a, aa, ab = probes[block], splat(0), splat(0), splat(0)
-            for p in counted.view(np.uint64):
-                at = cells[p] * WIDTH
+            for p in range(count):
+                at, across, down = starts[p], counted[p, 0], counted[p, 1]
                 top, bottom = load(pixels, at), load(pixels, at + side * WIDTH)
-                top += across[p] * (load(pixels, at + WIDTH) - top)
-                bottom += across[p] * (load(pixels, at + (side + 1) * WIDTH) - bottom)
-                seen = top + down[p] * (bottom - top)
-                weighted = weights[p] * seen
-                a, aa, ab = a + weighted, aa + weighted * seen, ab + weighted * stored[p]
+                top += across * (load(pixels, at + WIDTH) - top)
+                bottom += across * (load(pixels, at + (side + 1) * WIDTH) - bottom)
+                seen = top + down * (bottom - top)
+                weighted = counted[p, 2] * seen
+                a, aa, ab = a + weighted, aa + weighted * seen, ab + weighted * counted[p, 3]
             store(result[s], block * WIDTH, _correlation(n, a, b, aa, bb, ab) * n**0.25)
     return result.T
 
 
 @kernel
-def match(pixels: Array, zoom: float, table: Array, projection: Array) -> tuple[float, float]:
+def match(
+    pixels: Array, zoom: float, table: Array, projection: Array, room: Array
+) -> tuple[float, float]:
     """The weighted correlation; and its merit, which is that times the fourth root of the total
     weight, and tells a true match from a few points that agree by chance.
     """
-    x, y, weights = _placed(table, projection)
-    seen, stored, ab = bilinear(pixels, zoom, x, y)[0], table[7], F(0)
-    (n, b, bb), (_, a, aa) = _sums(weights, stored), _sums(weights, seen)
-    for p in range(len(seen)):
-        ab += weights[p] * seen[p] * stored[p]
-    correlation = lanes.greatest(_correlation(n, splat(a), b, aa, bb, ab))
+    (n, b, bb), points = _place(len(pixels), zoom, table, projection, room), table.shape[1]
+    fetch(pixels, room, points)
+    a, aa, ab = splat(0), splat(0), splat(0)
+    for at in range(0, points, WIDTH):
+        seen = interpolated(room, at)[0]
+        weighted = load(room, _WEIGHT * room.shape[1] + at) * seen
+        a, aa, ab = a + weighted, aa + weighted * seen, ab + weighted * load(table, 7 * points + at)
+    correlation = lanes.greatest(_correlation(n, splat(total(a)), b, total(aa), bb, total(ab)))
     return correlation, correlation * n**0.25
 
 
 @kernel
 def improve(
-    pixels: Array, zoom: float, table: Array, freedom: Freedom, longest: float, projection: Array
+    pixels: Array,
+    zoom: float,
+    table: Array,
+    projection: Array,
+    room: Array,
+    freedom: Freedom,
+    longest: float,
 ) -> None:
     """One Gauss–Newton step, which regresses the stored detail on the probe's and its slopes."""
-    sums, moved = _moments(pixels, zoom, table, projection), projection.astype(np.float64)
+    sums, moved = _moments(pixels, zoom, table, projection, room), projection.astype(np.float64)
     # Its columns: six changes, two shifts, the probe's gain, an offset, and the stored detail.
     basis = lanes.zeros(_TERMS, WIDTH, np.float64)
     for (change, axis, k), value in np.ndenumerate(directions(freedom, moved)):
@@ -93,68 +121,57 @@ def improve(
 
 
 @kernel
-def _placed(table: Array, projection: Array) -> tuple[Array, Array, Array]:
-    """Each point's x and y, and its weight: how squarely it was seen in training, and is now."""
+def _place(
+    side: int, zoom: float, table: Array, projection: Array, room: Array
+) -> tuple[float, float, float]:
+    """Locates the points, and weights each by how squarely it was seen in training, and is now.
+
+    Gives the sums of the weights, of the weighted stored detail, and of its weighted squares.
+    """
     a, b, right, up = row(projection, 0), row(projection, 1), projection[0, 3], projection[1, 3]
-    sight = cross(a, b)
+    sight, points = cross(a, b), table.shape[1]
     scale = F(1) / (np.sqrt(dot(sight, sight)) + F(1e-9))
-    room = lanes.zeros(3, table.shape[1], F)
-    x, y, weights = room[0], room[1], room[2]
-    for p in range(len(weights)):
-        point = table[0, p], table[1, p], table[2, p]
-        x[p], y[p] = dot(a, point) + right, dot(b, point) + up
-    for p in range(len(weights)):
-        facing = scale * dot(sight, (table[3, p], table[4, p], table[5, p]))
-        weights[p] = larger(facing - F(GRAZING), F(0)) * table[6, p]
-    return x, y, weights
+    n, first, second = splat(0), splat(0), splat(0)
+    for at in range(0, points, WIDTH):
+        point, rest = load_four(table, at, points), load_four(table, 4 * points + at, points)
+        locate(side, zoom, dot(a, point[:3]) + right, dot(b, point[:3]) + up, room, at)
+        facing, stored = scale * dot(sight, (point[3], rest[0], rest[1])), rest[3]
+        weight = store(room, _WEIGHT * room.shape[1] + at, most(facing - GRAZING, 0) * rest[2])
+        n, first, second = n + weight, first + weight * stored, second + weight * stored * stored
+    return total(n) + F(1e-9), total(first), total(second)
 
 
 @kernel
-def _sums(weights: Array, values: Array) -> tuple[float, float, float]:
-    """Of the weights, and of the weighted values and their squares."""
-    n, first, second = F(1e-9), F(0), F(0)
-    for p in range(len(weights)):
-        weighted = weights[p] * values[p]
-        n, first, second = n + weights[p], first + weighted, second + weighted * values[p]
-    return n, first, second
-
-
-@kernel
-def _correlation(n: float, a: lanes.Lanes, b: float, aa: Scalar, bb: float, ab: Scalar) -> Scalar:
+def _correlation(n: float, a: Lanes, b: float, aa: Scalar, bb: float, ab: Scalar) -> Scalar:
     return (ab - a * b / n) / root(absolute((aa - a * a / n) * (bb - b * b / n)) + 1e-9)
 
 
 @kernel
-def _moments(pixels: Array, zoom: float, table: Array, projection: Array) -> Array:
+def _moments(pixels: Array, zoom: float, table: Array, projection: Array, room: Array) -> Array:
     """(12, 16) weighted sums of the products of the regression's terms.
 
     They are the probe's slope by each of the projection's 8 entries, the probe, 1, the stored
     detail, and 0.
     """
-    x, y, weights = _placed(table, projection)
-    found, points = bilinear(pixels, zoom, x, y), len(x)
-    terms, sums = lanes.zeros(12, points, F), lanes.zeros(12, WIDTH, np.float64)
+    points, gap, sums = table.shape[1], room.shape[1], lanes.zeros(12, WIDTH, np.float64)
+    _place(len(pixels), zoom, table, projection, room)
+    fetch(pixels, room, points)
+    terms = _FIRST_TERM * gap
     for at in range(0, points, WIDTH):
-        scale = root(load(weights, at))
-        for axis in range(2):
-            slope = store(
-                terms, (4 * axis + 3) * points + at, scale * load(found, (1 + axis) * points + at)
-            )
-            for k in range(3):
-                store(terms, (4 * axis + k) * points + at, slope * load(table, k * points + at))
-        store(terms, _GAIN * points + at, scale * load(found, at))
-        store(terms, 9 * points + at, scale)
-        store(terms, _STORED * points + at, scale * load(table, 7 * points + at))
+        seen, right, up = interpolated(room, at)
+        scale, (x, y, z, _) = root(load(room, _WEIGHT * gap + at)), load_four(table, at, points)
+        right, up, stored = scale * zoom * right, scale * zoom * up, load(table, 7 * points + at)
+        store_four(room, terms + at, gap, (right * x, right * y, right * z, right))
+        store_four(room, terms + 4 * gap + at, gap, (up * x, up * y, up * z, up))
+        store_four(room, terms + 8 * gap + at, gap, (scale * seen, scale, scale * stored, splat(0)))
     for i in range(0, 12, 4):
         for j in range(0, i + 1, 4):
             p = q = r = s = four_zeros()
             for at in range(0, points, WIDTH):
-                left, right = (
-                    load_four(terms, i * points + at, points),
-                    load_four(terms, j * points + at, points),
-                )
-                p, q = plus(p, left[0], right), plus(q, left[1], right)
-                r, s = plus(r, left[2], right), plus(s, left[3], right)
+                down = load_four(room, terms + i * gap + at, gap)
+                across = load_four(room, terms + j * gap + at, gap)
+                p, q = plus(p, down[0], across), plus(q, down[1], across)
+                r, s = plus(r, down[2], across), plus(s, down[3], across)
             for k, four in enumerate((p, q, r, s)):
                 for m in range(4):
                     sums[i + k, j + m] = sums[j + m, i + k] = total(four[m])

@@ -17,7 +17,7 @@ from facesim.errors import CannotTrain
 from facesim.models.geometry_given import Surface
 from facesim.models.viewpoint.freedom import Freedom, constrain
 from facesim.models.viewpoint.key_views import KeyView
-from facesim.models.viewpoint.projected import GRAZING, improve, match, merits
+from facesim.models.viewpoint.projected import GRAZING, improve, match, merits, room_for
 from facesim.models.viewpoint.sampling import Detail
 from facesim.seeds import stream
 from facesim.views.camera import CameraSettings
@@ -148,7 +148,7 @@ def _refined(
     tried: Array,
 ) -> tuple[Array, Array]:
     """As `Cloud.align`, from the (n, S) merits of the starts, which it overwrites."""
-    count = len(probes[0])
+    count, room = len(probes[0]), room_for(tables[2].shape[1])
     correlations, projections = np.empty(count), np.empty((count, 2, 4), F)
     for n in range(count):
         coarse, fine, best, best_merit = probes[0][n], probes[1][n], starts[0].copy(), -np.inf
@@ -156,13 +156,13 @@ def _refined(
             start = tried[n].argmax()
             projection, tried[n, start] = starts[start].copy(), -np.inf
             for _ in range(_STEPS):
-                improve(coarse, zooms[0], tables[0], freedom, LEVELS[0][0], projection)
-            merit = match(fine, zooms[1], tables[1], projection)[1]
+                improve(coarse, zooms[0], tables[0], projection, room, freedom, LEVELS[0][0])
+            merit = match(fine, zooms[1], tables[1], projection, room)[1]
             if merit > best_merit:
                 best, best_merit = projection, merit
         for _ in range(_STEPS):
-            improve(fine, zooms[1], tables[2], freedom, LEVELS[1][0], best)
-        correlations[n] = match(fine, zooms[1], tables[2], best)[0]
+            improve(fine, zooms[1], tables[2], best, room, freedom, LEVELS[1][0])
+        correlations[n] = match(fine, zooms[1], tables[2], best, room)[0]
         for k in range(8):
             projections[n].flat[k] = best.flat[k]
     return correlations, projections

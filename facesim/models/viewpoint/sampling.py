@@ -4,12 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesim.compute import imaging
+from facesim.compute import imaging, lanes
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, kernel
+from facesim.compute.fours import load_four, store_four
+from facesim.compute.jit import F, U, kernel
+from facesim.compute.lanes import WIDTH, Lanes, floor, least, load, store, where_greater
 from facesim.models.viewpoint.key_views import resampled
 from facesim.views.camera import CameraSettings
 
+# Rows of a float32 room in which points are sampled: the flat index of the pixel above and to the
+# left, 1 if within the frame, how far across and down, and the four pixels about the point.
+CELL, INSIDE, ACROSS, DOWN, _CORNERS, SAMPLING_ROWS = 0, 1, 2, 3, 4, 8
+
+_AT_ONCE = 400  # points, whose room stays in the first cache
 _SURROUND = 3.0  # SD in pixels of the local mean
 _BACKGROUND = 0.1  # of the mean level: darker pixels count less, and black ones not at all
 
@@ -38,44 +45,54 @@ class Detail:
 
     def at(self, places: Array) -> Array:
         """(..., 2) mm right of and above the centre → (...) float32; 0 outside the frame."""
-        x, y = np.ascontiguousarray(np.moveaxis(places, -1, 0), F).reshape(2, -1)
-        return np.reshape(bilinear(self.pixels, F(self.zoom), x, y)[0], places.shape[:-1])
+        flat = np.zeros((2, lanes.padded(count := places.size // 2)), F)
+        flat[:, :count] = places.reshape(count, 2).T
+        return _values(self.pixels, F(self.zoom), flat)[:count].reshape(places.shape[:-1])
 
 
 @kernel
-def located(side: int, zoom: float, x: Array, y: Array) -> tuple[Array, Array]:
-    """For places x mm right of and y mm above a square image's centre: (P,) the flat index of the
-    pixel above and to the left; and (3, P) 1 if within the frame, and how far across and down.
-    """
-    cells, found, last = np.empty(len(x), np.uint32), np.empty((3, len(x)), F), F(side - 1)
-    inside, across, down = found[0], found[1], found[2]
-    for p in range(len(x)):
-        column, row = last * F(0.5) + x[p] * zoom, last * F(0.5) - y[p] * zoom
-        within = (column >= 0) & (column < last) & (row >= 0) & (row < last)
-        column, row = column if within else F(0), row if within else F(0)
-        j, i = np.floor(column), np.floor(row)
-        cells[p] = np.int32(i * F(side) + j)
-        inside[p], across[p], down[p] = F(1) if within else F(0), column - j, row - i
-    return cells, found
+def locate(side: int, zoom: float, x: Lanes, y: Lanes, room: Array, at: int) -> None:
+    """Enters 16 points, x mm right of and y mm above a square image's centre, in the room."""
+    last = F(side - 1)
+    column, row = last * F(0.5) + x * zoom, last * F(0.5) - y * zoom
+    before_end = where_greater(last, column, where_greater(last, row, 1, 0), 0)  # 0 for NaN too
+    inside = where_greater(0, least(column, row), 0, before_end)
+    column, row = where_greater(inside, 0, column, 0), where_greater(inside, 0, row, 0)
+    j, i = floor(column), floor(row)
+    store_four(room, at, room.shape[1], (i * side + j, inside, column - j, row - i))
 
 
 @kernel
-def bilinear(pixels: Array, zoom: float, x: Array, y: Array) -> Array:
-    """(3, P) the values at these places, and their slopes per mm to the right and upwards.
+def fetch(pixels: Array, room: Array, count: int) -> None:
+    """Reads the pixels about the first points of the room."""
+    side, flat, one = U(len(pixels)), pixels.ravel(), U(1)
+    for p in range(U(count)):
+        cell = U(np.uint32(room[CELL, p]))
+        room[_CORNERS, p], room[_CORNERS + 1, p] = flat[cell], flat[cell + one]
+        room[_CORNERS + 2, p], room[_CORNERS + 3, p] = flat[cell + side], flat[cell + side + one]
 
-    The loops are apart so that the second is vectorised.
-    """
-    side, flat, four = np.uint32(len(pixels)), pixels.ravel(), np.empty((4, len(x)), F)
-    cells, found = located(len(pixels), zoom, x, y)
-    inside, across, down = found[0], found[1], found[2]
-    for p in range(len(x)):
-        cell, one = cells[p], np.uint32(1)
-        four[0, p], four[1, p] = flat[cell], flat[cell + one]
-        four[2, p], four[3, p] = flat[cell + side], flat[cell + side + one]
-    for p in range(len(x)):
-        upper, lower = four[1, p] - four[0, p], four[3, p] - four[2, p]
-        top, bottom = four[0, p] + across[p] * upper, four[2, p] + across[p] * lower
-        gain, value = inside[p], top + down[p] * (bottom - top)
-        inside[p], across[p] = gain * value, gain * zoom * (upper + down[p] * (lower - upper))
-        down[p] = gain * zoom * (top - bottom)
-    return found
+
+@kernel
+def interpolated(room: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
+    """At 16 fetched points: the values, and their slopes per pixel to the right and upwards."""
+    _, inside, across, down = load_four(room, at, room.shape[1])
+    a, b, c, d = load_four(room, _CORNERS * room.shape[1] + at, room.shape[1])
+    upper, lower = b - a, d - c
+    top, bottom = a + across * upper, c + across * lower
+    value, slope = top + down * (bottom - top), upper + down * (lower - upper)
+    return inside * value, inside * slope, inside * (top - bottom)
+
+
+@kernel
+def _values(pixels: Array, zoom: float, places: Array) -> Array:
+    count = places.shape[1]
+    room, values = lanes.zeros(SAMPLING_ROWS, _AT_ONCE, F), np.empty(count, F)
+    for first in range(0, count, _AT_ONCE):
+        some = min(count - first, _AT_ONCE)
+        for at in range(0, some, WIDTH):
+            x, y = load(places, first + at), load(places, count + first + at)
+            locate(len(pixels), zoom, x, y, room, at)
+        fetch(pixels, room, some)
+        for at in range(0, some, WIDTH):
+            store(values, first + at, interpolated(room, at)[0])
+    return values
