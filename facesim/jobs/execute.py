@@ -1,5 +1,6 @@
 """Carrying out a plan: do what is missing, gather and save."""
 
+import json
 import shutil
 import sys
 from collections.abc import Iterator
@@ -12,10 +13,11 @@ import xarray as xr
 
 from facesim.cube import store
 from facesim.cube.gather import gather
-from facesim.cube.record import ERROR, JOBS, REPORT, Record
+from facesim.cube.record import ERROR, EXAMPLES, JOBS, REPORT, JobRecord, Record
 from facesim.errors import InputError
+from facesim.io.files import atomic
 from facesim.jobs.folder import holds_whole, locked, resumed
-from facesim.jobs.job import image_key
+from facesim.jobs.job import Job, image_key
 from facesim.jobs.launch import Failure
 from facesim.jobs.plan import Plan
 from facesim.jobs.progress import Progress
@@ -79,25 +81,46 @@ def _complete(
     ]
     jobs.sort(key=lambda job: image_key(job.settings))
     reused, errors = len(cubes), {}
+    # Jobs can be the same under other labels, as photographs are under each capture.
+    alike: dict[str, list[Job]] = {}
+    for job in jobs:
+        alike.setdefault(json.dumps(job.record.config), []).append(job)
+    twins = {own[0].record.name: own for own in alike.values()}
+    jobs = [own[0] for own in alike.values()]
     if jobs:
         with (
             Progress(len(record.jobs), reused) as progress,
             closing(plan.launcher.run(jobs, top, plan.images, progress.advance)) as ends,
         ):
-            for job, result in ends:
-                progress.finish_job()
-                if not isinstance(result, Failure):
-                    cubes[job.record.name] = result
-                    continue
-                errors[job.record.name] = result.cause
-                if top and plan.is_sweep:
-                    result.write(job.record.folder(top))
+            for first, result in ends:
+                for job in twins[first.record.name]:
+                    progress.finish_job()
+                    if isinstance(result, Failure):
+                        errors[job.record.name] = result.cause
+                        if top and plan.is_sweep:
+                            result.write(job.record.folder(top))
+                    else:
+                        cubes[job.record.name] = _shared(result, first.record, job.record, top)
     if not cubes:
         cause = errors.popitem()[1]
         raise InputError(f"Every job failed. {cause}" if plan.is_sweep else cause)
     cube = gather(record, cubes, errors) if plan.is_sweep else cubes[""]
     failures = {str(job): errors[job.name] for job in record.jobs if job.name in errors}
     return Execution(cube, top, reused, failures)
+
+
+def _shared(cube: xr.Dataset, done: JobRecord, twin: JobRecord, top: Path | None) -> xr.Dataset:
+    """One job's result as that of another with the same config, in whose folder it is saved."""
+    if twin.name == done.name:
+        return cube
+    cube = cube.assign_attrs(job=json.dumps(twin.labels))
+    if top:
+        twin.folder(top).mkdir(parents=True, exist_ok=True)
+        if (pictures := done.folder(top) / EXAMPLES).exists():
+            with atomic(twin.folder(top) / EXAMPLES) as draft:
+                shutil.copyfile(pictures, draft)
+        store.save(cube, twin.folder(top) / store.CUBE)
+    return cube
 
 
 def _remove_outdated(top: Path, record: Record) -> None:

@@ -98,6 +98,7 @@ class _Page:
             slots=self.slots,
             findings=[finding(summary) for summary in found],
             notes=notes(cube),
+            unverified="verification" not in self.slots.slots,
             by_subset=any("subset" in summary.along for summary in found),
             each_job=not self.undrawn,
             methods=Methods(cube, [job.config for job in self.jobs if not job.error], found),

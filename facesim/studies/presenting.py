@@ -13,14 +13,16 @@ if TYPE_CHECKING:
 
 
 def tabulated(
-    title: str, result: xr.Dataset, measure: str, across: str, note: str = ""
+    title: str, result: xr.Dataset, measure: str, across: str, note: str = "", inner: str = "model"
 ) -> list[Table]:
-    """A table with a column for each label of `across`, or none if there is no result."""
+    """A table with a column for each label of `across`, or none if there is no result.
+
+    Of the dimensions that name its rows, `inner` varies fastest.
+    """
     if not result[measure].notnull().any():
         return []
-    rows = [str(dim) for dim in result[measure].dims if dim not in (across, "model")]
-    if "model" in result.dims and across != "model":
-        rows.append("model")
+    rows = [str(dim) for dim in result[measure].dims if dim != across]
+    rows.sort(key=lambda dim: (dim == inner, dim == "model"))
     names = [name for name in (measure, "low", "high") if name in result]
     values = result[names].to_dataarray("end").transpose(*rows, across, "end").values
     cells = [

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
 import xarray as xr
 
 from facesim.analysis import labels
@@ -84,17 +82,11 @@ def tables(cube: xr.Dataset) -> list[Table]:
 
 
 def _tables(cube: xr.Dataset, measure: str) -> list[Table]:
-    rows = {
-        (name, condition): panel[measure].sel(condition=condition).to_series()
-        for name, panel in _panels(cube, measure).items()
-        for condition in _conditions(panel)
-    }
-    if not rows:
-        return []
-    frame = pd.DataFrame(rows).T.map(lambda value: labels.number(measure, value))
-    frame.columns = pd.Index([f"{angle:g}°" for angle in frame.columns])
-    title = f"{labels.title(measure)} by condition and rotation from the frontal view"
-    return [Table(title, frame), *(_contrast_table(cube, measure) if _has_seeds(cube) else [])]
+    title = f"{labels.title(measure)} by condition and rotation from the frontal view (°)"
+    result = curves(cube, measure)[[measure]]
+    result = result.sel(condition=[name for name in CONDITIONS if name in result["condition"]])
+    found = presenting.tabulated(title, result, measure, "rotation", inner="condition")
+    return found + (_contrast_table(cube, measure) if _has_seeds(cube) else [])
 
 
 def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
@@ -136,18 +128,3 @@ def _has_design(cube: xr.Dataset) -> bool:
         return False
     tested = cube["condition"].isin(CONDITIONS).variable & answered(cube)
     return "pose" in cube["condition"].dims and bool(tested.any())
-
-
-def _conditions(panel: xr.Dataset) -> list[str]:
-    return [name for name in CONDITIONS if name in panel["condition"]]
-
-
-def _panels(cube: xr.Dataset, measure: str) -> dict[str, xr.Dataset]:
-    """The curves of each model and swept setting that has any."""
-    found, panels = curves(cube, measure), {}
-    dims = [dim for dim in found["probes"].dims if dim not in ("condition", "rotation")]
-    for place in np.ndindex(*(found.sizes[dim] for dim in dims)):
-        panel = found.isel(dict(zip(dims, place, strict=True)))
-        if panel["probes"].any():
-            panels[", ".join(labels.setting(d, panel[d].values[()]) for d in dims)] = panel
-    return panels

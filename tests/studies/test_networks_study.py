@@ -5,8 +5,10 @@ import pytest
 import facesim
 from facesim.analysis.tables import printed
 from facesim.config.compose import Composer
+from facesim.cube.record import EXAMPLES
 from facesim.jobs.plan import expanded
 from facesim.studies import study_of
+from facesim.tasks.identify import Identify
 
 
 @pytest.mark.networks
@@ -28,3 +30,17 @@ def test_given_photographs_it_shows_them_beside_renders():
         points, *_ = expanded(["experiment=networks", f"faces={faces}"], Composer(), True)
         found = {(point["capture"], point.get("shown")) for point in points}
         assert found == set(product(["ideal", "photographic"], shown))
+
+
+def test_photographs_are_scored_once_for_all_the_captures(yale_path, tmp_path, monkeypatch):
+    scored, evaluate = [], Identify.evaluate
+    monkeypatch.setattr(Identify, "evaluate", lambda *run: scored.append(1) or evaluate(*run))
+    monkeypatch.setattr("facesim.report.page.write_report", lambda cube, folder: None)
+    keys = "faces=yaleb", f"faces.path={yale_path}", "faces.count=2", "camera.size=16"
+    keys += "shown=photographs", "capture=ideal,photographic", "models=[correlation]"
+    cube = facesim.run(*keys, "hydra/launcher=basic", f"out={tmp_path}")
+    assert len(scored) == 1
+    assert cube["margin"].isel(capture=0).variable.equals(cube["margin"].isel(capture=1).variable)
+    (tmp_path / "cube.nc").unlink()
+    assert facesim.open(tmp_path)["margin"].equals(cube["margin"])
+    assert len(list(tmp_path.glob(f"jobs/*/{EXAMPLES}"))) == 2

@@ -42,7 +42,7 @@ def test_the_curves_are_the_cubes_own_d_primes(cube):
     for condition, pose in ("extra", "yaw-030_pitch+000"), ("ortho down", "yaw+000_pitch-030"):
         expected = by_pose.sel(pose=f"{pose}_roll+000")
         np.testing.assert_allclose(found.sel(condition=condition, rotation=30), expected)
-    assert len(printed(viewpoint.tables(cube)).splitlines()) == 1 + 2 * (2 + 4 * len(MODELS))
+    assert len(printed(viewpoint.tables(cube)).splitlines()) == 1 + 2 * (3 + 4 * len(MODELS))
     panels = viewpoint.figures(cube)["viewpoint"].axes
     assert [axes.get_title() for axes in panels] == list(MODELS)
 
