@@ -16,17 +16,17 @@ from msgspec import Meta
 from facesim.compute import imaging, threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
+from facesim.compute.lanes import zeros
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
-from facesim.lights.geometry import unit_vectors
 from facesim.models.base import Recognizer, Training
 from facesim.models.knowledge import MOST_BYTES
-from facesim.models.lighting.contrast import Contrast, frontal
-from facesim.models.lighting.prior.lamps import LAMPS, LightMeter, towards
-from facesim.models.lighting.prior.patches import agreement, look_alikes
+from facesim.models.lighting.by_pose import BestPose
+from facesim.models.lighting.prior.lamps import LAMPS, LightMeter
+from facesim.models.lighting.prior.look_alikes import LIGHTS, look_alikes
+from facesim.models.lighting.prior.relit import MISFIT, Relit
 from facesim.models.lighting.prior.shading import MARGIN, Examples, examples
 from facesim.models.lighting.prior.working_frame import WorkingFrame
-from facesim.models.numerics.linear import in_blocks
 
 # Lengths are in mm, and brightnesses are shares of an image's RMS.
 _REACH = (12.0, 6.0)  # how far a patch is sought, vertically and sideways
@@ -34,12 +34,6 @@ _STRETCH = 28.0  # a shift this long doubles a patch's difference
 _PATCH = 8.0  # radius
 _DETAIL = 6.0  # SD of the blur that is taken from images before patches are compared
 _LOOK_ALIKES = 24
-_LIGHTS_MATCHED = 3  # principal mixtures of the training images
-_MISFIT = 0.03  # SD of what the shading model cannot explain
-_SLIP = 4.0  # how far a probe may be out of line
-_SLIP_COST = 0.03  # share of the score that each mm of that costs
-_BY_FILL = 2.0  # nats for a perfect correlation with the face under fill light
-_FLOOR = 0.1  # of a tile's residual, in units of its expected variance
 
 
 @documented
@@ -109,64 +103,56 @@ class ClassPrior:
                               f"{MOST_BYTES // 2**30}: lower its size")  # fmt: skip
         images = frame.reduced(training.images)
         directions = training.given.get("stated_lights", np.full((len(images), 3), np.nan))
-        views = []
+        faces, views = [], []
         for index, pose in enumerate(poses):
             here = group == index
+            shown, labels = np.unique(training.labels[here], return_inverse=True)
             heads = examples(frame.camera, tuple(pose.tolist()), self.heads)
-            views.append(
-                self._view(frame, heads, images[here], training.labels[here], directions[here])
-            )
-        return Relit(frame, training.faces, views)
+            views.append(self._relit(frame, heads, images[here], labels, directions[here]))
+            faces.append(shown)
+        return BestPose(training.faces, faces, views) if len(views) > 1 else views[0]
 
-    def _view(
+    def _relit(
         self, frame: WorkingFrame, heads: Examples, images: Array, labels: Array, directions: Array
-    ) -> "View":
-        meter = LightMeter.of(frame.rows(heads.mean))
-        faces = np.unique(labels)
-        relit = np.empty((len(faces), len(heads.mean), *frame.slots.shape), np.float32)
+    ) -> Relit:
+        meter, faces = LightMeter.of(frame.rows(heads.mean)), labels.max() + 1
+        relit = zeros(faces, len(heads.mean) * frame.slots.size, np.float32)
+        relit = relit.reshape(faces, -1, *frame.slots.shape)
 
-        def learn(index: int) -> Array:
-            own = labels == faces[index]
-            lights = meter.weights(frame.rows(images[own]), directions[own])
-            under = heads.under(lights)
+        def learn(face: int) -> Array:
+            own = labels == face
+            rows = frame.rows(images[own])
+            under = heads.under(meter.weights(rows, directions[own]))
             places = _places(frame, images[own], under)
-            samples = under.reshape(len(under), -1)[:, places]
-            shares = _shares(
-                samples, frame.rows(images[own]), frame.noise(images[own]), self.albedo_spread
-            )
+            samples = under.reshape(len(under), -1).take(places, 1)
+            shares = _shares(samples, rows, frame.noise(images[own]), self.albedo_spread)
             blend, variance = heads.blended(places, shares)
-            relit[index] = blend[:, frame.slots]
-            return variance[:, frame.slots]
+            relit[face] = np.moveaxis(blend.take(frame.slots, 0), -1, 0)
+            return variance
 
-        variance, step = np.zeros_like(relit[0]), 4 * threads.count()
-        for start in range(0, len(faces), step):
-            variance += sum(
-                each_without_blas_threads(learn, range(len(faces))[start : start + step])
-            )
-        contrast = Contrast.of(frame.mask, frame.pixel_size)
-        filled = contrast.of_images(frame.untiled(relit[:, frontal(LAMPS)].mean(1)))
-        return View(faces, relit, np.sqrt(variance / len(faces)), meter, contrast, filled)
+        variance, step = np.zeros((len(frame.places), len(heads.mean))), 4 * threads.count()
+        for start in range(0, faces, step):
+            variance += sum(each_without_blas_threads(learn, range(faces)[start : start + step]))
+        spread = np.sqrt(variance.T[:, frame.slots] / faces)
+        return Relit.of(frame, relit, np.ascontiguousarray(spread, np.float32), meter)
 
 
 def _places(frame: WorkingFrame, images: Array, under: Array) -> Array:
-    """(P, K) flat places in the (n, M, G, G) examples that look like each pixel of the images."""
+    """(P, K) flat places in the (n, G, G, M) examples that look like each pixel of the images."""
     rows = frame.rows(images).astype(float)
-    mixtures = np.linalg.eigh(rows @ rows.T)[1].T[-_LIGHTS_MATCHED:].astype(np.float32)
-    mask, pixel = frame.mask.astype(np.float32), frame.pixel_size
-
-    def blurred(stack: Array) -> Array:
-        return imaging.blurred(stack, float(np.clip(_DETAIL / pixel, 1, 20)))
-
+    mixtures = np.linalg.eigh(rows @ rows.T)[1].T[-LIGHTS:].astype(np.float32)  # the principal ones
+    mask, pixel, side = frame.mask.astype(np.float32), frame.pixel_size, under.shape[1]
+    sigma = float(np.clip(_DETAIL / pixel, 1, 20))
     images, under = np.tensordot(mixtures, images, 1), np.tensordot(mixtures, under, 1)
-    details = images - blurred(images) / np.maximum(blurred(mask), 1e-6)
+    cover = np.maximum(imaging.blurred(mask, sigma), 1e-6)
+    details = images - imaging.blurred(images, sigma) / cover
+    blur = imaging.filtered(np.eye(side), imaging.gaussian_taps(sigma), np.ones(1), mirrored=True)
+    under -= blur @ (blur @ under.reshape(len(under), side, -1)).reshape(under.shape)
     down, across, radius = (int(np.clip(round(x / pixel), 2, MARGIN)) for x in (*_REACH, _PATCH))
-    shifts = np.array(
-        sorted(product(range(-down, down + 1), range(-across, across + 1)), key=np.linalg.norm)
-    )
+    shifts = np.array(list(product(range(-down, down + 1), range(-across, across + 1))))
+    shifts = shifts[np.argsort((shifts**2).sum(1), kind="stable")]
     costs = 1 + (shifts**2).sum(1) * (pixel / _STRETCH) ** 2
-    found = look_alikes(
-        details, mask, under - blurred(under), shifts + MARGIN, costs, radius, _LOOK_ALIKES
-    )
+    found = look_alikes(details, frame.mask, under, shifts + MARGIN, costs, radius, _LOOK_ALIKES)
     return found.reshape(-1, _LOOK_ALIKES)[frame.places]
 
 
@@ -177,7 +163,7 @@ def _shares(samples: Array, rows: Array, noise: Array, albedo_spread: float) -> 
     noise has these (n,) variances. One more factor, the albedo, scales their mean.
     """
     count, mean = samples.shape[2], samples.mean(2, keepdims=True)
-    variance = noise + _MISFIT**2 * (rows**2).mean(1)
+    variance = noise + MISFIT**2 * (rows**2).mean(1)
     weight = 1 / np.sqrt(variance + 1e-6 * variance.max() + 1e-30)[:, None, None]
     loads = np.concatenate([(samples - mean) / count**0.5, albedo_spread * mean], 2) * weight
     loads = loads.transpose(1, 0, 2).astype(float)
@@ -188,61 +174,3 @@ def _shares(samples: Array, rows: Array, noise: Array, albedo_spread: float) -> 
         factors = np.linalg.solve(loads.mT @ loads + np.eye(count + 1), loads.mT @ surprise)
     shape, albedo = factors[:, :count, 0] / count**0.5, 1 + albedo_spread * factors[:, count]
     return np.asarray(albedo / count + shape - shape.mean(1, keepdims=True), np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """The faces that were studied in one pose."""
-
-    faces: Array  # (F,) ascending labels
-    relit: Array  # (F, L, K, T) each under every lamp
-    spread: Array  # (L, K, T) SD among look-alikes: how far `relit` may be trusted
-    meter: LightMeter
-    contrast: Contrast
-    filled: Array  # (F, P) each one's local contrast under frontal light
-
-    def score(self, frame: WorkingFrame, images: Array) -> Array:
-        rows = frame.rows(images)
-        lights = self.meter.weights(rows).astype(np.float32)
-        floor = frame.noise(images) + _MISFIT**2 * (rows**2).mean(1) + 1e-9
-        variance = np.tensordot(lights, self.spread, 1) ** 2 + floor[:, None, None]
-        reach = min(_SLIP / frame.pixel_size, 2)
-        shifts = np.array(
-            [x for x in product(range(-2, 3), repeat=2) if np.hypot(x[0], x[1]) <= reach + 0.5]
-        )
-        discounts = 1 - _SLIP_COST * frame.pixel_size * np.hypot(*shifts.T)
-        probes = images.reshape(len(images), -1).take(frame.displaced(shifts), 1)
-        precisions = (frame.slots >= 0) / variance
-        lit = agreement(self.relit, lights, probes, precisions, discounts, _FLOOR)
-        marks = (self.contrast.of_probes(images) @ self.filled.T).max(1)
-        return np.asarray(lit + _BY_FILL * self.contrast.fill(images)[:, None] * marks)
-
-
-@dataclass(frozen=True, eq=False)
-class Relit:
-    """Scores a face by how well it explains the probe, in the studied pose that does so best."""
-
-    frame: WorkingFrame
-    faces: int
-    views: list[View]
-
-    def score(self, probes: Array) -> Array:
-        return in_blocks(self._block, probes, 64)
-
-    def _block(self, probes: Array) -> Array:
-        images = self.frame.reduced(probes)
-        best = np.full((len(probes), self.faces), -np.inf)
-        for view in self.views:
-            found = view.score(self.frame, images)
-            best[:, view.faces] = np.maximum(best[:, view.faces], found)
-        return best
-
-    def learnt(self, face: int) -> dict[str, Array]:
-        view = next(view for view in self.views if face in view.faces)
-        relit = view.relit[np.searchsorted(view.faces, face)]
-        sides = {"the front": (0, 0), "the left": (-60, 0), "the right": (60, 0),
-                 "above": (0, 60), "below": (0, -60)}  # fmt: skip
-        images = np.tensordot(towards(unit_vectors(np.array(list(sides.values())))), relit, 1)
-        # A few grazing pixels come out far too bright, and would darken a stretched picture.
-        pictures = self.frame.pictures(images.clip(0, np.quantile(images, 0.99)))
-        return {f"lit from {side}": x for side, x in zip(sides, pictures, strict=True)}

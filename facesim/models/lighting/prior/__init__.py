@@ -1,1 +1,1 @@
-"""The parts of `class_prior`: example heads, lamps, and the search for look-alike patches."""
+"""The parts of `class_prior`: example heads, lamps, look-alike patches, and a probe's score."""

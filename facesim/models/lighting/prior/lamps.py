@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.jit import kernel
 from facesim.lights.geometry import spiral
 
 LAMPS = spiral(191, 160.0)  # about 14° apart; one more weight is for ambient light
@@ -42,13 +43,15 @@ class LightMeter:
 
     axes: Array  # (A, P) orthonormal
     lamps: Array  # (L, A): the typical face under each lamp, along those axes
+    sources: Array  # (C, A): the same under each candidate for a single source
 
     @classmethod
     def of(cls, typical: Array) -> "LightMeter":
         """From (L, P) images."""
         left, sizes, axes = np.linalg.svd(typical.astype(float), full_matrices=False)
         energy = np.vecdot(typical, typical)[:, None]
-        return cls(axes[:_AXES], (left * sizes)[:, :_AXES] * (energy > _DARK * energy.max()))
+        lamps = (left * sizes)[:, :_AXES] * (energy > _DARK * energy.max())
+        return cls(axes[:_AXES], lamps, _candidates() @ lamps)
 
     def weights(self, rows: Array, directions: Array | None = None) -> Array:
         """(n, P) images → (n, L) weights ≥ 0: one source and ambient light, or else several.
@@ -58,10 +61,11 @@ class LightMeter:
         from scipy.optimize import nnls
 
         seen, energy = rows @ self.axes.T, np.vecdot(rows, rows, dtype=float)
-        weights, explained = self._one_source(seen, _candidates())
+        weights, explained = self._one_source(seen, _candidates(), self.sources)
         if directions is not None:
             for k in np.flatnonzero(~np.isnan(directions).any(1))[:, None]:
-                weights[k], explained[k] = self._one_source(seen[k], towards(directions[k]))
+                told = towards(directions[k])
+                weights[k], explained[k] = self._one_source(seen[k], told, told @ self.lamps)
         outside = energy - np.vecdot(seen, seen)
         for k in np.flatnonzero(outside < _SEVERAL * (energy - explained)):
             free, distance = nnls(self.lamps.T, seen[k], maxiter=50 * len(self.lamps))
@@ -69,18 +73,34 @@ class LightMeter:
                 weights[k] = free
         return weights
 
-    def _one_source(self, seen: Array, candidates: Array) -> tuple[Array, Array]:
+    def _one_source(self, seen: Array, candidates: Array, sources: Array) -> tuple[Array, Array]:
         """The best of (C, L) candidates plus ambient light, and the energy that they explain."""
-        sources, flat = candidates @ self.lamps, self.lamps[-1]
+        flat = self.lamps[-1]
         shared, level = sources @ flat, flat @ flat + 1e-9
         own = np.vecdot(sources, sources) + 0.01 * _DARK * level
-        match, total = seen @ sources.T, (seen @ flat)[:, None]
-        gain = (match - shared * total / level) / (own - shared**2 / level)
-        ambient = (total - gain * shared) / level
-        alone = (gain < 0) | (ambient < 0)
-        gain, ambient = np.where(alone, np.maximum(match / own, 0), gain), ambient * ~alone
-        explained = gain * match + ambient * total
-        best = np.arange(len(seen)), explained.argmax(1)
-        weights = candidates[best[1]] * gain[best][:, None]
-        weights[:, -1] = ambient[best]
-        return weights, explained[best]
+        best, (gain, ambient, explained) = _fits(seen @ sources.T, seen @ flat, own, shared, level)
+        weights = candidates[best] * gain[:, None]
+        weights[:, -1] = ambient
+        return weights, explained
+
+
+@kernel
+def _fits(
+    matches: Array, totals: Array, own: Array, shared: Array, level: float
+) -> tuple[Array, Array]:
+    """Each image's best source; and (3, n) its gain, the ambient light and what they explain.
+
+    The arguments are products: of the images with the sources (n, C) and with the ambient image
+    (n,); of the sources with themselves and with that image (C,); and of that with itself.
+    """
+    best, fits = np.zeros(len(matches), np.int64), np.full((3, len(matches)), -np.inf)
+    for n, source in np.ndindex(len(matches), len(own)):
+        match, share = matches[n, source], shared[source] / level
+        gain = (match - share * totals[n]) / (own[source] - share * shared[source])
+        ambient = totals[n] / level - gain * share
+        if gain < 0 or ambient < 0:
+            gain, ambient = max(match / own[source], 0.0), 0.0
+        explained = gain * match + ambient * totals[n]
+        if explained > fits[2, n]:
+            best[n], fits[0, n], fits[1, n], fits[2, n] = source, gain, ambient, explained
+    return best, fits

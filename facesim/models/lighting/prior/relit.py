@@ -1,0 +1,106 @@
+"""A fitted `class_prior`: the faces of one pose under every lamp, and a probe's score for each."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from facesim.compute.arrays import Array
+from facesim.compute.jit import F, kernel
+from facesim.compute.threads import each_without_blas_threads
+from facesim.lights.geometry import unit_vectors
+from facesim.models.lighting.contrast import Contrast, Seen, frontal, shifted_products
+from facesim.models.lighting.masked_blur import MaskedBlur, rows_for
+from facesim.models.lighting.pairs import every_pair, on_all_threads
+from facesim.models.lighting.prior.agreement import Probes, Slips, agreement
+from facesim.models.lighting.prior.lamps import LAMPS, LightMeter, towards
+from facesim.models.lighting.prior.working_frame import WorkingFrame
+from facesim.models.numerics.linear import blocks, pixels
+
+MISFIT = 0.03  # SD of what the shading model cannot explain, as a share of an image's RMS
+_SLIP = 4.0  # mm that a probe may be out of line
+_SLIP_COST = 0.03  # share of the score that each mm of that costs
+_BY_FILL = 2.0  # nats for a perfect correlation with the face under fill light
+_FLOOR = 0.1  # of a tile's residual, in units of its expected variance
+
+
+@dataclass(frozen=True, eq=False)
+class Relit:
+    """Scores a face by how well it explains the probe, once it is lit as the probe is."""
+
+    frame: WorkingFrame
+    relit: Array  # (F, L, V, K, 16) each face under every lamp
+    spread: Array  # (L, V, K, 16) SD among look-alikes: how far `relit` may be trusted
+    meter: LightMeter
+    slips: Slips
+    contrast: Contrast
+    filled: Array  # (F, P and more) each face's local contrast under frontal light
+
+    @classmethod
+    def of(cls, frame: WorkingFrame, relit: Array, spread: Array, meter: LightMeter) -> Self:
+        reach = min(_SLIP / frame.pixel_size, 2)
+        shifts = np.array(list(product(range(-2, 3), repeat=2)))
+        shifts = shifts[np.hypot(*shifts.T) <= reach + 0.5]
+        discounts = 1 - _SLIP_COST * frame.pixel_size * np.hypot(*shifts.T)
+        slips = Slips(frame.displaced(shifts).astype(np.uint32), discounts.astype(np.float32))
+        contrast, lamps = Contrast.of(frame.mask, frame.pixel_size), frontal(LAMPS)
+        filled, lit = rows_for(contrast.plan, len(relit)), [own[lamps].mean(0) for own in relit]
+        filled[:, : len(frame.places)] = contrast.of_images(frame.untiled(np.stack(lit)))
+        return cls(frame, relit, spread, meter, slips, contrast, filled)
+
+    def score(self, probes: Array) -> Array:
+        exact = partial(self._pairs, *self._prepared(probes))
+        return every_pair(exact, len(probes), len(self.relit), 1)
+
+    def _prepared(self, probes: Array) -> tuple[Probes, Seen]:
+        def prepare(block: slice) -> tuple[Array, ...]:
+            images = self.frame.reduced(probes[block])
+            rows = self.frame.rows(images)
+            lights = self.meter.weights(rows).astype(np.float32)
+            floor = self.frame.noise(images) + MISFIT**2 * (rows**2).mean(1) + 1e-9
+            variance = np.tensordot(lights, self.spread, 1) ** 2 + floor[:, None, None, None]
+            precisions = np.asarray((self.frame.slots >= 0) / variance, np.float32)
+            seen = self.contrast.seen(pixels(images, self.frame.mask))
+            return images.reshape(len(images), -1), lights, precisions, *seen
+
+        parts = each_without_blas_threads(prepare, blocks(len(probes), 0))
+        arrays = [np.concatenate(part) for part in zip(*parts, strict=True)]
+        return Probes(*arrays[:3]), Seen(*arrays[3:])
+
+    def _pairs(self, probes: Probes, seen: Seen, rows: Array, faces: Array) -> Array:
+        def scores(rows: Array, faces: Array) -> Array:
+            lit = agreement(self.relit, probes, self.slips, _FLOOR, rows, faces)
+            marks = _marks(self.contrast.plan, self.filled, seen, rows, faces)
+            return np.asarray(lit + _BY_FILL * marks)
+
+        # Probes that are lit alike read the same parts of the faces, which stay in the cache.
+        order = np.lexsort([rows, probes.lights[:, :-1].argmax(1)[rows]])
+        found = np.empty(len(rows))
+        found[order] = on_all_threads(scores, rows[order], faces[order])
+        return found
+
+    def learnt(self, face: int) -> dict[str, Array]:
+        sides = {"the front": (0, 0), "the left": (-60, 0), "the right": (60, 0),
+                 "above": (0, 60), "below": (0, -60)}  # fmt: skip
+        lights = towards(unit_vectors(np.array(list(sides.values()))))
+        images = np.tensordot(lights, self.relit[face], 1)
+        # A few grazing pixels come out far too bright, and would darken a stretched picture.
+        pictures = self.frame.pictures(images.clip(0, np.quantile(images, 0.99)))
+        return {f"lit from {side}": x for side, x in zip(sides, pictures, strict=True)}
+
+
+@kernel
+def _marks(plan: MaskedBlur, filled: Array, seen: Seen, rows: Array, faces: Array) -> Array:
+    """For each pair, the best correlation in local contrast, times the probe's fill."""
+    marks = np.zeros(len(rows))
+    for pair, row in enumerate(rows):
+        if seen.fill[row] > 0:
+            best = F(-np.inf)
+            for k, found in enumerate(
+                shifted_products(plan, filled[faces[pair]], seen.frames[row])
+            ):
+                best = max(best, found * seen.gains[row, k])
+            marks[pair] = seen.fill[row] * best
+    return marks
