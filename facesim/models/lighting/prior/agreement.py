@@ -40,7 +40,7 @@ def agreement(
     what is left of that, both raised by `floor` for each of its pixels.
     """
     sizes = np.count_nonzero(probes.precisions[0], axis=1).ravel()
-    areas, floors = np.float32(sizes / sizes.sum()), np.float32(floor * sizes + 1e-20)
+    areas, floors = np.array([sizes / sizes.sum(), floor * sizes + 1e-20], np.float32)
     scores = np.empty(len(rows))
     for start in range(0, len(rows), _PAIRS):
         at = slice(start, start + _PAIRS)

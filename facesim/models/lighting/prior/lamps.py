@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import kernel
+from facesim.compute.jit import Scalar, kernel, larger
 from facesim.lights.geometry import spiral
 
 LAMPS = spiral(191, 160.0)  # about 14° apart; one more weight is for ambient light
@@ -96,10 +96,10 @@ def _fits(
     best, fits = np.zeros(len(matches), np.int64), np.full((3, len(matches)), -np.inf)
     for n, source in np.ndindex(len(matches), len(own)):
         match, share = matches[n, source], shared[source] / level
-        gain = (match - share * totals[n]) / (own[source] - share * shared[source])
-        ambient = totals[n] / level - gain * share
+        gain: Scalar = (match - share * totals[n]) / (own[source] - share * shared[source])
+        ambient: Scalar = totals[n] / level - gain * share
         if gain < 0 or ambient < 0:
-            gain, ambient = max(match / own[source], 0.0), 0.0
+            gain, ambient = larger(match / own[source], 0.0), 0.0
         explained = gain * match + ambient * totals[n]
         if explained > fits[2, n]:
             best[n], fits[0, n], fits[1, n], fits[2, n] = source, gain, ambient, explained

@@ -41,14 +41,25 @@ def look_alikes(
     best[:, 0], places = -1, np.zeros_like(best)
     starts = (shifts[:, 0] * side + shifts[:, 1]) * heads
     _search(
-        wanted, spans, library, side, heads, starts, np.float32(costs), radius, kept, best, places
+        wanted,
+        spans,
+        library,
+        side,
+        heads,
+        starts,
+        costs.astype(np.float32),
+        radius,
+        kept,
+        best,
+        places,
     )
     return places[:, 1 : 1 + kept].astype(np.int32).reshape(size, size, kept)
 
 
 def _spans(mask: Array) -> Array:
     """(S, 2) where each row's true values start and stop."""
-    return np.c_[mask.argmax(1), mask.shape[1] - mask[:, ::-1].argmax(1)] * mask.any(1)[:, None]
+    ends = np.c_[mask.argmax(1), mask.shape[1] - mask[:, ::-1].argmax(1)]
+    return np.asarray(ends * mask.any(1, keepdims=True))
 
 
 @kernel
