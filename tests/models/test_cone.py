@@ -25,7 +25,8 @@ PROBES = np.concatenate([images(field, spiral(5, 90)) for field in FIELDS])
 NEAR = [[0, 0], [15, 0], [-15, 0], [0, 15], [0, -15], [10, 10], [45, 30]]
 MODELS = [
     *(Correlation(), Eigenfaces(), Fisherfaces(), Subspace(), GradientAngle()),
-    *(Cone(), ConeCast(rays=16), Harmonics(), NinePoints()),
+    *(Cone(), ConeCast(rays=16), ConeCast(rays=16, compare="distance")),
+    *(Harmonics(), NinePoints()),
 ]
 every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 

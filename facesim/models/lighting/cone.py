@@ -103,7 +103,7 @@ class Cones(ABC):
         return estimates
 
     def _exact(self, rows: Array, probes: Array, faces: Array) -> Array:
-        scores = on_all_threads(partial(self._explained, rows), probes, faces) - 1
+        scores = self._explained(rows, probes, faces) - 1
         near = np.flatnonzero(scores > -_NEAR)
 
         def measure_again(face: int) -> None:
@@ -154,7 +154,7 @@ class AttachedCones(Cones):
         return self.attached.gram(face)
 
     def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
-        return self.attached.explained(rows, probes, faces)
+        return on_all_threads(partial(self.attached.explained, rows), probes, faces)
 
     def score(self, probes: Array) -> Array:
         rows = unit_pixels(probes, self.mask)

@@ -123,11 +123,16 @@ class CastCones(Surfaces, Cones):
 
     def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
         energy = np.empty(len(faces))
-        for pairs in np.split(np.arange(len(faces)), np.flatnonzero(np.diff(faces)) + 1):
-            if len(pairs):
-                face, whole = faces[pairs[0]], np.array_equal(probes[pairs], np.arange(len(rows)))
-                targets = (rows if whole else rows[probes[pairs]]) @ self.rays(face).T
-                energy[pairs] = nearest_in_cone(self.grams[face], targets)[0]
+
+        def fill(face: int) -> None:
+            # A face's probes stay in one product, as BLAS rounds by place and equal faces must tie.
+            pairs = slice(*np.searchsorted(faces, [face, face + 1]))
+            own = (
+                rows if np.array_equal(probes[pairs], np.arange(len(rows))) else rows[probes[pairs]]
+            )
+            energy[pairs] = nearest_in_cone(self.grams[face], own @ self.rays(face).T)[0]
+
+        each_without_blas_threads(fill, np.unique(faces))
         return energy
 
     def score(self, probes: Array) -> Array:

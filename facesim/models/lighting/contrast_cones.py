@@ -14,7 +14,14 @@ from facesim.models.base import Estimates, FirstPass
 from facesim.models.lighting.cast_rays import CastRays, Reduction, Surfaces
 from facesim.models.lighting.cone import sketched_cones
 from facesim.models.lighting.contrast import PITCH, Contrast, Seen, frontal
-from facesim.models.lighting.held_rays import HeldRays, compared, held_rays, hold, in_quads
+from facesim.models.lighting.held_rays import (
+    TOGETHER,
+    HeldRays,
+    compared,
+    held_rays,
+    hold,
+    in_quads,
+)
 from facesim.models.lighting.pairs import every_pair, on_all_threads
 from facesim.models.lighting.stereo.photometric import Factors
 from facesim.models.lighting.stereo.shape import Shape
@@ -22,7 +29,6 @@ from facesim.models.numerics.linear import in_blocks, pictures, unit_pixels, uni
 
 _BY_DISTANCE = 0.07  # the weight of the log of the squared distance, beside a correlation's
 _NEAREST = 1e-3  # added to a squared distance: the rays are too few to come much nearer
-_BLOCK = 256  # probes that meet every face before the next do
 _TEMPLATES, _TEMPLATE_CAP = 16, 110.0  # lights for estimates, and degrees from the camera
 
 
@@ -75,7 +81,7 @@ class ContrastCones(Surfaces):
             exact = partial(self._exact, *self._prepared(some))
             return every_pair(exact, len(some), len(self.shapes), max(len(some), 1))
 
-        return in_blocks(scores, probes, _BLOCK // 2)
+        return in_blocks(scores, probes, TOGETHER // 2)
 
     def first_pass(self) -> FirstPass:
         """Estimates with the span of the rays' leading components in place of the cone, and with

@@ -15,7 +15,7 @@ from facesim.models.lighting.pairs import group_end
 from facesim.models.numerics import nnls
 
 QUAD = 4  # rays, and probes, that are multiplied at once
-_TOGETHER = 64  # probes that meet a face's rays while those are in the cache
+TOGETHER = 64  # probes that meet a face's rays while those are in the cache
 _STRIP = 48  # lanes of a quad of rays, which stay in the fastest cache for all those probes
 
 
@@ -90,13 +90,13 @@ def compared(
     `rows` (n, W) are the probes at length 1. Neighbouring pairs of one face are done together.
     """
     found, work = np.empty((2, len(faces))), nnls.workspace(held.grams[0])
-    targets = lanes.zeros(_TOGETHER, held.grams.shape[2], np.float32)
-    sums = lanes.zeros(_TOGETHER, QUAD * WIDTH, np.float32)
+    targets = lanes.zeros(TOGETHER, held.grams.shape[2], np.float32)
+    sums = lanes.zeros(TOGETHER, QUAD * WIDTH, np.float32)
     relit, frames = lanes.zeros(1, rows.shape[1], np.float32)[0], frames_for(plan, 2)
     contrast, stop = rows_for(plan, 1)[0], 0
     while stop < len(faces):
         start, face = stop, faces[stop]
-        stop = group_end(faces, start, _TOGETHER)
+        stop = group_end(faces, start, TOGETHER)
         rays, gram, filled = held.rays[face], held.grams[face], held.filled[face]
         for quad in range(held.lit.shape[1]):
             lit = held.lit[face, quad, : held.lit_counts[face, quad]]
