@@ -13,8 +13,8 @@ from facesim.compute.picking import (
     Whole,
     aligned,
     floor,
-    fours,
     gather,
+    gather_four,
     greater,
     leading,
     places,
@@ -135,9 +135,9 @@ def _nearest(
             t = U(min(start + k, len(triangles) - 1))
             for corner in range(3):
                 corners[corner, k] = triangles[t, corner]
-        ax, ay, az, _ = fours(screen, 0, 4, corners, 0)
-        bx, by, bz, _ = fours(screen, 0, 4, corners, WIDTH)
-        cx, cy, cz, _ = fours(screen, 0, 4, corners, 2 * WIDTH)
+        ax, ay, az, _ = gather_four(screen, 0, 4, corners, 0)
+        bx, by, bz, _ = gather_four(screen, 0, 4, corners, WIDTH)
+        cx, cy, cz, _ = gather_four(screen, 0, 4, corners, 2 * WIDTH)
         x0, x1 = _covered(ax, bx, cx, Whole(0), side)
         y0, y1 = _covered(ay, by, cy, top, top + len(depth))
         visible = U(greater(x1, x0) & greater(y1, y0) & leading(len(triangles) - start))
@@ -209,9 +209,9 @@ def _corners(table: Array, first: int, corners: Array, at: int) -> tuple[Any, An
     """Four columns of a table of vertices, for each of the (3, n) corners from `at` on."""
     step, n = table.shape[1], corners.shape[1]
     return (
-        fours(table, first, step, corners, at),
-        fours(table, first, step, corners, n + at),
-        fours(table, first, step, corners, 2 * n + at),
+        gather_four(table, first, step, corners, at),
+        gather_four(table, first, step, corners, n + at),
+        gather_four(table, first, step, corners, 2 * n + at),
     )
 
 
@@ -338,8 +338,8 @@ def _interpolate(
             normal = normal[0] * unit, normal[1] * unit, normal[2] * unit
             color = _blend(_corners(table, Whole(8), ids, at), weights)
             if len(uv):
-                ua, va, ub, vb = fours(uv, 0, 6, ids, 3 * room + at)
-                _, _, uc, vc = fours(uv, 2, 6, ids, 3 * room + at)
+                ua, va, ub, vb = gather_four(uv, 0, 6, ids, 3 * room + at)
+                _, _, uc, vc = gather_four(uv, 2, 6, ids, 3 * room + at)
                 u, v = dot(weights, (ua, ub, uc)), dot(weights, (va, vb, vc))
                 red, green, blue = _texels(texture, u, v, texels)
                 color = color[0] * red, color[1] * green, color[2] * blue

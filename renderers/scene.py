@@ -155,6 +155,7 @@ class Renderer(Protocol):
     ) -> Array:
         """Linear float32 images (len(lighting), size, size), with a last axis of 3 in colour.
 
+        Any layout in memory will do, and colour planes that lie apart are the fastest to work on.
         The background is 0. A surface seen from behind is shaded with its normal reversed.
         Raises SceneError for anything that the back end cannot honour.
         """

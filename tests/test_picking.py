@@ -14,7 +14,7 @@ def every_operation(table, indices, out, listed):
     picking.store_where(out, 16, x, positive & picking.leading(11))
     lanes.store(out, 32, picking.load_where(table, 3, positive))
     lanes.store(out, 48, picking.gather(table, 2, indices, 1))
-    for k, column in enumerate(picking.fours(table, 1, 5, indices, 1)):
+    for k, column in enumerate(picking.gather_four(table, 1, 5, indices, 1)):
         lanes.store(out, 64 + 16 * k, column)
     picking.store_indices(listed, 0, picking.places() * 2.5)
     return picking.append(listed, 16, 2**30, picking.flagged(x, 2**31))  # the sign's bit

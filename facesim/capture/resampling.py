@@ -2,8 +2,19 @@
 
 import numpy as np
 
+from facesim.compute import picking
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, Scalar, U, dot, kernel, larger, minus, row, smaller
+from facesim.compute.fours import load_four
+from facesim.compute.jit import F, dot, kernel, minus, row, smaller
+from facesim.compute.lanes import WIDTH, Lanes, least, most, splat
+from facesim.compute.picking import (
+    floor,
+    gather_four,
+    leading,
+    load_where,
+    store_indices,
+    store_where,
+)
 
 
 @kernel
@@ -16,47 +27,37 @@ def resample(planes: Array, gain: complex, shift: complex, warp: Array, out: Arr
     size, side = out.shape[1], planes.shape[1]
     centre, middle, last = F((size - 1) / 2), F((side - 1) / 2), F(side - 2.001)
     real, imaginary, right, up = F(gain.real), F(gain.imag), F(shift.real), F(shift.imag)
-    first, weights = np.empty(size, np.uint32), np.empty((8, size), F)
-    flat = planes.reshape(len(planes), -1)
+    corners = np.empty((3, WIDTH), np.uint32)  # of the 4 × 4 pixels: flat index, row and column
     for i in range(size):
-        for j in range(size):
-            x, y = F(j) - centre - warp[0, i, j] - right, centre - F(i) - warp[1, i, j] - up
-            column = smaller(larger(middle + real * x - imaginary * y, F(1)), last)
-            down = smaller(larger(middle - real * y - imaginary * x, F(1)), last)
-            left, top = np.floor(column), np.floor(down)
-            first[j] = (np.int32(top) - 1) * side + np.int32(left) - 1
-            weights[0, j], weights[1, j], weights[2, j], weights[3, j] = _cubic(column - left)
-            weights[4, j], weights[5, j], weights[6, j], weights[7, j] = _cubic(down - top)
-        for channel in range(len(out)):
-            # Small movements shift long runs by the same whole pixels, and those vectorise.
-            start = 0
-            while start < size:
-                stop = start + 1
-                while stop < size and first[stop] == first[stop - 1] + 1:
-                    stop += 1
-                _run(flat[channel], U(first[start]), U(side), weights, start, stop, out[channel, i])
-                start = stop
+        for j in range(0, size, WIDTH):
+            at, kept = i * size + j, leading(size - j)
+            x = picking.places() + j - centre - load_where(warp, at, kept) - right
+            y = centre - F(i) - load_where(warp, size * size + at, kept) - up
+            column = least(most(middle + real * x - imaginary * y, 1), last)
+            down = least(most(middle - real * y - imaginary * x, 1), last)
+            left, top = floor(column), floor(down)
+            across, along = _cubic(column - left), _cubic(down - top)
+            store_indices(corners, WIDTH, top - 1)
+            store_indices(corners, 2 * WIDTH, left - 1)
+            strays = False
+            for k in range(WIDTH):
+                corners[0, k] = corners[1, k] * side + corners[2, k]
+            for k in range(WIDTH):
+                strays |= corners[0, k] != corners[0, 0] + k
+            for channel in range(len(out)):
+                total, first = splat(0), channel * side * side
+                for weight in along:
+                    if strays:
+                        a, b, c, d = gather_four(planes, first, 1, corners, 0)
+                    else:  # small movements shift long runs by the same whole pixels
+                        a, b, c, d = load_four(planes, first + corners[0, 0], 1)
+                    total += weight * (dot(across[:3], (a, b, c)) + across[3] * d)
+                    first += side
+                store_where(out, channel * size * size + at, most(total, 0), kept)
 
 
 @kernel
-def _run(
-    flat: Array, first: Scalar, side: Scalar, weights: Array, start: int, stop: int, line: Array
-) -> None:
-    for k in range(U(stop - start)):
-        j, total = U(start) + k, F(0)
-        for tap in range(4):
-            at = first + U(tap) * side + k
-            total += weights[4 + tap, j] * (
-                weights[0, j] * flat[at]
-                + weights[1, j] * flat[at + U(1)]
-                + weights[2, j] * flat[at + U(2)]
-                + weights[3, j] * flat[at + U(3)]
-            )
-        line[j] = larger(total, F(0))
-
-
-@kernel
-def _cubic(t: Scalar) -> tuple[Scalar, Scalar, Scalar, Scalar]:
+def _cubic(t: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """The weights of four pixels, at a share `t` of the way from the second to the third."""
     before, after = F(-0.5) * t * (F(1) - t) * (F(1) - t), F(-0.5) * t * t * (F(1) - t)
     return before, F(1) - t - F(2) * before + after, t + before - F(2) * after, after

@@ -1,7 +1,7 @@
 """Noise, clipping and quantisation, for renders and photographs alike."""
 
 from dataclasses import dataclass
-from math import hypot
+from math import hypot, prod
 from typing import Self
 
 import numpy as np
@@ -30,22 +30,30 @@ class Sensor:
     def record(self, image: Array, random: np.random.Generator) -> Array:
         """One float32 image as the sensor records it."""
         if self.shot_noise:
-            variance = self.noise**2 + self.shot_noise**2 * np.abs(image)
-            image = image + _normal(variance, random)
+            variance = np.abs(image)  # worked on in place, which keeps a large image in the cache
+            variance *= self.shot_noise**2
+            variance += self.noise**2
+            noise = _normal(image.shape, random)
+            noise *= np.sqrt(variance, out=variance)
+            image = np.add(image, noise, out=noise)
         elif self.noise:  # NumPy's own draws, on which stored results rest
             image = image + self.noise * random.standard_normal(image.shape, np.float32)
         if self.bits:
             levels = 2**self.bits - 1
-            image = np.rint(image.clip(0, 1) * levels) / levels
+            image = image.clip(0, 1)
+            image *= levels
+            np.divide(np.rint(image, out=image), levels, out=image)
         return image
 
 
-def _normal(variance: Array, random: np.random.Generator) -> Array:
+def _normal(shape: tuple[int, ...], random: np.random.Generator) -> Array:
     """Gaussian draws by Box and Muller's method, which vectorises where NumPy's does not."""
-    words = random.bit_generator.random_raw(-(-variance.size // 2)).view(np.uint32)
-    area, turn = ((words >> 8).view(np.int32).astype(np.float32) * np.float32(2**-24)).reshape(
-        2, -1
-    )
-    radius, angle = np.sqrt(-2 * np.log(1 - area)), np.float32(2 * np.pi) * turn
-    draws = np.concatenate([radius * np.cos(angle), radius * np.sin(angle)])
-    return np.asarray(np.sqrt(variance) * draws[: variance.size].reshape(variance.shape))
+    words = random.bit_generator.random_raw(-(-prod(shape) // 2)).view(np.uint32)
+    words >>= 8
+    draws = words.view(np.int32).astype(np.float32).reshape(2, -1)
+    draws *= np.float32(2**-24)
+    radius, angle = np.sqrt(-2 * np.log(1 - draws[0])), np.float32(2 * np.pi) * draws[1]
+    np.cos(angle, out=draws[0])
+    np.sin(angle, out=draws[1])
+    draws *= radius
+    return draws.ravel()[: prod(shape)].reshape(shape)

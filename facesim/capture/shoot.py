@@ -70,9 +70,10 @@ class Shoot:
         if capture.fill:
             strengths = np.zeros((count, 3), np.float32)
             np.add.at(strengths, lighting.image, lighting.colors)
-            strengths = strengths if self.camera.color else strengths @ LUMINANCE
-            for image, strength in zip(images, strengths, strict=False):
-                image += strength * images[count]
+            strengths = strengths if self.camera.color else strengths @ LUMINANCE[:, None]
+            room = _planes(images[count])
+            for image, strength in zip(map(_planes, images), strengths, strict=False):
+                image += strength[:, None, None] * room
         if gain != 1:
             images *= np.float32(gain)
         return images[:count]

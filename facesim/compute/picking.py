@@ -211,7 +211,7 @@ def gather(array: Array, first: Scalar, indices: Array, at: Scalar) -> Lanes:
     return array.take(int(first) + lanes.load(indices, at))
 
 
-def _fours(builder: Any, table: Any, first: Any, step: Any, indices: Any, at: Any) -> Any:
+def _gather_four(builder: Any, table: Any, first: Any, step: Any, indices: Any, at: Any) -> Any:
     def joined(a: Any, b: Any) -> Any:
         return _shuffled(builder, a, b, range(2 * a.type.count))
 
@@ -230,14 +230,14 @@ def _fours(builder: Any, table: Any, first: Any, step: Any, indices: Any, at: An
     return cgutils.pack_array(builder, columns)
 
 
-@_compiled_as(_fours, types.UniTuple(_LANES, 4), _FLOATS, _WHOLE, _WHOLE, _INDICES, _WHOLE)
-def fours(table: Array, first: Scalar, step: Scalar, indices: Array, at: Scalar) -> Any:
-    """Four columns from `first` on, of a table with rows of `step` numbers: a tuple of lanes.
+@_compiled_as(_gather_four, types.UniTuple(_LANES, 4), _FLOATS, _WHOLE, _WHOLE, _INDICES, _WHOLE)
+def gather_four(table: Array, first: Scalar, step: Scalar, indices: Array, at: Scalar) -> Any:
+    """Four neighbouring numbers, at `first` + `step` × each index: a tuple of four lanes.
 
-    The rows are those that `indices` (uint32) lists from its flat index `at` on.
+    So these are columns of a table with rows of `step`. The indices are as for `gather`.
     """
-    rows = table.reshape(-1, step)[lanes.load(indices, at)]
-    return tuple(rows[:, first : first + 4].T.copy())
+    starts = lanes.load(indices, at) * int(step)
+    return tuple(gather(table, first + k, starts, 0) for k in range(4))
 
 
 @kernel

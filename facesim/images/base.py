@@ -156,7 +156,8 @@ class ImageSet(ABC):
             return images
         mask = camera.turned(self.mask[..., None] if camera.color else self.mask)
         shown = self.coverages(face, views) if camera.retouches else []
-        sensed, mask = np.empty(images.shape, np.float32), mask.astype(np.float32)
+        sensed = np.empty(images.shape, np.float32)
+        mask = np.full(self.image_shape, mask, np.float32)  # broadcasting over colours is slow
         sensed[~self.present[face, views]] = np.nan
         for k in np.flatnonzero(self.present[face, views]):
             image = camera.retouch(images[k], shown[k]) if shown else images[k]

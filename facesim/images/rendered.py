@@ -250,5 +250,5 @@ class Rendered(ImageSet):
             mesh = with_roughness(mesh, self.capture) if self.capture.gloss else mesh
             images = self._shoot.exposed(self.renderer, mesh, lighting)
             images = self._shoot.framed(images, self._movements(face, own))
-            parts.append(self._windowed(images, own[0]))
+            parts.append(np.ascontiguousarray(self._windowed(images, own[0])))
         return joined(parts)

@@ -50,4 +50,4 @@ class Native:
         from facesim.renderers.native.series import render_series
 
         planar = render_series(mesh, camera, lighting, self.shadows == "cast", effects)
-        return np.ascontiguousarray(np.moveaxis(planar, 1, -1)) if camera.color else planar[:, 0]
+        return np.moveaxis(planar, 1, -1) if camera.color else planar[:, 0]

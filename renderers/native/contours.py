@@ -11,7 +11,7 @@ from facesim.compute.picking import (
     append,
     fill_up,
     flagged,
-    fours,
+    gather_four,
     greater,
     leading,
     store_indices,
@@ -92,9 +92,9 @@ def chart_contour(
     """
     n = padded(count)
     for at in range(0, n, WIDTH):
-        x, y, z, layers = fours(ends, 0, 8, contour, at)
+        x, y, z, layers = gather_four(ends, 0, 8, contour, at)
         a = charted(chart, x, y, z)
-        x, y, z, facing = fours(ends, 4, 8, contour, at)
+        x, y, z, facing = gather_four(ends, 4, 8, contour, at)
         b, kept = charted(chart, x, y, z), leading(count - at)
         inside = greater(a[0], 0) & greater(b[0], 0) & greater(a[1], a[0]) & greater(b[1], b[0])
         if kept & ~inside:

@@ -7,7 +7,7 @@ images. Both work on the surface that the camera sees.
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.imaging import blurred
+from facesim.compute.imaging import blurred, filtered, gaussian_taps
 from facesim.compute.jit import F, U, kernel
 from facesim.renderers.gbuffer import GBuffer
 
@@ -21,10 +21,10 @@ _DEPTHS = (1.5, 0.9, 0.6)  # how far red, green and blue light scatter, beside l
 def scatter(images: Array, albedo: Array, deviation: float) -> None:
     """Spreads the light, but not the albedo (C, H, W), of (n, C, H, W) images by an SD in px."""
     for channel, depth in enumerate(_DEPTHS if len(albedo) == 3 else (1.0,)):
-        own = albedo[channel]
+        own, taps = albedo[channel], gaussian_taps(deviation * depth)
         gain = own / np.maximum(blurred(own, deviation * depth), F(1e-12))
         for image in images[:, channel]:  # one at a time, which keeps each in the cache
-            np.multiply(blurred(image, deviation * depth), gain, out=image)
+            image[...] = filtered(image, taps, taps, mirrored=True, gain=gain)
 
 
 def add_bounces(images: Array, albedo: Array, seen: GBuffer, bounces: int) -> None:
@@ -36,14 +36,14 @@ def add_bounces(images: Array, albedo: Array, seen: GBuffer, bounces: int) -> No
     for channel, own in enumerate(albedo):
         # Sums over a patch's pixels become means over the part of it that the surface covers.
         area = patches[:, 6:] / F(camera.samples**2)
-        sent = _gathered(images[:, channel], number, side, len(patches)) / area
-        paint = _gathered(own[None], number, side, len(patches)) / area
+        sent = _gathered(images, channel, number, side, len(patches)) / area
+        paint = _gathered(albedo[None], channel, number, side, len(patches)) / area
         arrived = np.zeros_like(sent)
         for _ in range(bounces):
             arriving = _transferred(*links, sent)
             arrived += arriving
             sent = arriving * paint
-        _spread(arrived, number, side, own, images[:, channel])
+        _spread(arrived, number, side, own, images, channel)
 
 
 @kernel
@@ -134,16 +134,16 @@ def _links(number: Array, patches: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _gathered(images: Array, number: Array, side: int, count: int) -> Array:
-    """(P, n): the sum of each of (n, H, W) images over each patch."""
+def _gathered(images: Array, channel: int, number: Array, side: int, count: int) -> Array:
+    """(P, n): the sum of a channel of each of (n, C, H, W) images over each patch."""
     sums, line = np.zeros((count, len(images)), F), np.empty(len(number) * side, F)
-    size = images.shape[1]
+    size = images.shape[2]
     for index in range(len(images)):
         for i in range(len(number)):
             line[:] = 0
             for y in range(i * side, min(i * side + side, size)):
                 for x in range(size):
-                    line[x] += images[index, y, x]
+                    line[x] += images[index, U(channel), U(y), x]
             for j in range(len(number)):
                 if number[i, j] >= 0:
                     total = F(0)
@@ -166,8 +166,10 @@ def _transferred(starts: Array, senders: Array, shares: Array, sent: Array) -> A
 
 
 @kernel
-def _spread(arrived: Array, number: Array, side: int, albedo: Array, images: Array) -> None:
-    """Adds albedo (H, W) × the (P, n) irradiance, interpolated between patches, to the images."""
+def _spread(
+    arrived: Array, number: Array, side: int, albedo: Array, images: Array, channel: int
+) -> None:
+    """Adds albedo (H, W) × (P, n) irradiance, interpolated between patches, to a channel."""
     cells, size = len(number), len(albedo)
     places = np.minimum(np.maximum((np.arange(size) + 0.5) / side - 0.5, 0), cells - 1)
     before, after = places.astype(np.uint32), (places % 1).astype(F)
@@ -188,5 +190,6 @@ def _spread(arrived: Array, number: Array, side: int, albedo: Array, images: Arr
                     covered = upper[x] + share * (lower[x] - upper[x])
                     gain[y, x] = albedo[y, x] / max(covered, F(1e-6))
             else:
+                pixels = images[index, channel, y]
                 for x in range(size):
-                    images[index, y, x] += gain[y, x] * (upper[x] + share * (lower[x] - upper[x]))
+                    pixels[x] += gain[y, x] * (upper[x] + share * (lower[x] - upper[x]))
