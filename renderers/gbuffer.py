@@ -243,7 +243,7 @@ def _texels(texture: Array, u: Lanes, v: Lanes, room: Array) -> Vector:
     for k, line in enumerate((top, bottom, left, right)):
         store_indices(room, (4 + k) * WIDTH, line)
     shares = (1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y
-    red = green = blue = splat(0)
+    red, green, blue = splat(0), splat(0), splat(0)
     for corner in range(4):
         for k in range(WIDTH):  # in integers, as float32 cannot count a large texture's texels
             room[corner, k] = 3 * (room[4 + corner // 2, k] * width + room[6 + corner % 2, k])

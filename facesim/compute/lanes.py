@@ -38,6 +38,7 @@ _LANES = {
     types.float32: _LanesType(types.float32, ir.FloatType()),
     types.float64: _LanesType(types.float64, ir.DoubleType()),
 }
+FLOAT32 = _LANES[types.float32]
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
@@ -49,8 +50,10 @@ def _lanes_of(kinds: Any) -> Any:
     return None if len(dtypes) > 1 else _LANES.get(dtypes.pop() if dtypes else types.float32)
 
 
-def _shuffled(builder: Any, vector: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, WIDTH)(places))
+def shuffled(builder: Any, vector: Any, places: list[int], second: Any = None) -> Any:
+    """The instruction that takes these places of a vector, which a second one may continue."""
+    indices = ir.VectorType(_INDEX, len(places))(places)
+    return builder.shuffle_vector(vector, vector if second is None else second, indices)
 
 
 def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
@@ -65,7 +68,7 @@ def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
         elif kind != own:
             number = context.cast(builder, value, kind, own.dtype)
             first = builder.insert_element(own.vector(ir.Undefined), number, _INDEX(0))
-            value = _shuffled(builder, first, [0] * WIDTH)
+            value = shuffled(builder, first, [0] * WIDTH)
         found.append(value)
     return found
 
@@ -122,7 +125,7 @@ def _most(builder: Any, a: Any, b: Any) -> Any:
 
 def _across(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     for step in (8, 4, 2, 1):
-        vector = combine(vector, _shuffled(builder, vector, [k ^ step for k in range(WIDTH)]))
+        vector = combine(vector, shuffled(builder, vector, [k ^ step for k in range(WIDTH)]))
     return builder.extract_element(vector, _INDEX(0))
 
 

@@ -23,7 +23,7 @@ from facesim.compute.lanes import WIDTH, Lanes
 Mask = Any
 Whole: Any = np.int64  # a cast, which also keeps numba from compiling a kernel for one constant
 
-_LANES, _MASK, _WHOLE = lanes._LANES[types.float32], types.uint16, types.int64
+_LANES, _MASK, _WHOLE = lanes.FLOAT32, types.uint16, types.int64
 _FLOATS, _INDICES = types.float32[::1], types.uint32[::1]  # of any number of dimensions
 _INT = ir.IntType(32)
 _INTS, _FLAGS = ir.VectorType(_INT, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
@@ -69,15 +69,11 @@ def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
-def _shuffled(builder: Any, a: Any, b: Any, places: Any) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(_INT, len(places))(list(map(int, places))))
-
-
 def _repeated(builder: Any, number: Any, count: int = WIDTH) -> Any:
     """The low 32 bits of a number, `count` times."""
     empty = ir.VectorType(_INT, count)(ir.Undefined)
     first = builder.insert_element(empty, builder.trunc(number, _INT), _INT(0))
-    return _shuffled(builder, first, first, [0] * count)
+    return lanes.shuffled(builder, first, [0] * count)
 
 
 def _vector_at(builder: Any, start: Any, at: Any, count: int = WIDTH) -> Any:
@@ -131,7 +127,7 @@ def _where(builder: Any, mask: Any, yes: Any, no: Any) -> Any:
 
 @_compiled_as(_where, _LANES, _MASK, _LANES, _LANES)
 def where(mask: Mask, yes: Lanes, no: Lanes) -> Lanes:
-    return np.where(_flags(mask), yes, no).astype(np.float32)
+    return np.asarray(np.where(_flags(mask), yes, no), np.float32)
 
 
 def _store_where(builder: Any, array: Any, at: Any, value: Any, mask: Any) -> None:
@@ -213,10 +209,10 @@ def gather(array: Array, first: Scalar, indices: Array, at: Scalar) -> Lanes:
 
 def _gather_four(builder: Any, table: Any, first: Any, step: Any, indices: Any, at: Any) -> Any:
     def joined(a: Any, b: Any) -> Any:
-        return _shuffled(builder, a, b, range(2 * a.type.count))
+        return lanes.shuffled(builder, a, list(range(2 * a.type.count)), b)
 
     def interleaved(a: Any, b: Any, pattern: list[int]) -> Any:
-        return _shuffled(builder, a, b, [4 * quarter + k for quarter in range(4) for k in pattern])
+        return lanes.shuffled(builder, a, [at + k for at in (0, 4, 8, 12) for k in pattern], b)
 
     starts = [builder.add(builder.mul(row, step), first) for row in _listed(builder, indices, at)]
     rows = [builder.load(_vector_at(builder, table, start, 4), align=4) for start in starts]

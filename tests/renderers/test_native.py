@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import map_coordinates
 from shapes import box, joined, pixel_centres, plane, sphere
 
 from facesim.faces.builtin import Builtin
 from facesim.faces.morphable.ict import Ict
 from facesim.lights.geometry import spiral, unit_vectors
+from facesim.renderers import gbuffer
 from facesim.renderers.gbuffer import rasterize
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
@@ -173,3 +175,17 @@ def test_a_lamp_behind_the_head_is_hidden_by_what_the_camera_does_not_see():
     facing, shadowed, disputed = against_embree(joined(wall, screen), Camera(64, 100), lamp)
     assert 0.2 * facing < shadowed < facing
     assert disputed == 0
+
+
+def test_a_texture_reads_the_same_without_the_compiler():
+    random = np.random.default_rng(0)
+    texture, room = random.random((5, 4, 3), np.float32), np.empty((8, 16), np.uint32)
+    u, v = random.uniform(-2, 2, (2, 16)).astype(np.float32)
+    u[0], v[1], u[2] = np.nan, np.inf, 1e30  # none may become an index out of range
+    places = [(1 - v[3:]) * 5 - 0.5, u[3:] * 4 - 0.5]
+    expected = [map_coordinates(p, places, order=1, mode="grid-wrap") for p in texture.T.mT]
+    with pytest.MonkeyPatch.context() as patch, np.errstate(invalid="ignore"):
+        patch.setattr(gbuffer, "_neighbours", gbuffer._neighbours.py_func)
+        found = np.array(gbuffer._texels.py_func(texture, u, v, room))
+    np.testing.assert_allclose(found[:, 3:], expected, atol=1e-5)
+    assert np.isfinite(found).all()
