@@ -84,7 +84,7 @@ def test_agreement_is_the_mutual_information_of_a_positive_correlation():
     relit = np.array([image, 1 - image])[:, None, None, :, None] * one_tile
     places = np.uint32(np.array([range(399, -1, -1), range(400)])[:, None, :, None] * one_tile)
     probes = Probes(probe[None], np.ones((1, 1), np.float32), one_tile[None])
-    slips = Slips(places, np.float32([1, 0.5]))
+    slips = Slips(places, np.float32([1, 0.5]), np.arange(1))
     found = agreement(relit, probes, slips, 0.0, np.array([0, 0]), np.array([0, 1]))
     expected = -np.log(1 - np.corrcoef(image, probe)[0, 1] ** 2) / 2
     assert found == pytest.approx([0.5 * expected, 0], abs=5e-3)
@@ -93,12 +93,12 @@ def test_agreement_is_the_mutual_information_of_a_positive_correlation():
 @pytest.fixture(scope="module")
 def studied():
     """Seven faces, of which the last repeats the second; and probes, some with fill light."""
-    scene = "camera.size=32", "cache=false", "faces.count=6", "lights=sphere", "lights.count=8"
+    scene = "camera.size=64", "cache=false", "faces.count=6", "lights=sphere", "lights.count=8"
     source = settings_from(scene).image_set()
     images = np.stack([source.images(face) for face in (*range(6), 1)])
     given = {"training_poses": np.zeros((14, 3))}
     labels, seen = np.arange(7).repeat(2), np.concatenate(images[:, :2])
-    fitted = ClassPrior(heads=8).fit(Training(seen, labels, source.mask, source.camera, 0, given))
+    fitted = ClassPrior(heads=4).fit(Training(seen, labels, source.mask, source.camera, 0, given))
     return fitted, np.concatenate([images[1, 2:], images[3, 4:] + 0.2 * images[3, 0]])
 
 
@@ -129,6 +129,17 @@ def test_scores_are_those_of_the_plain_definition(studied):
     fitted, probes = studied
     expected = [plainly(fitted, probe) for probe in probes]
     np.testing.assert_allclose(fitted.score(probes), expected, atol=1e-4)
+
+
+def test_the_first_pass_finds_the_best_face_and_its_pairs_are_exact(studied):
+    fitted, probes = studied
+    probes = np.concatenate([probes, probes[-1:] * (np.arange(64) < 20)])  # the last is mostly dark
+    expected, estimates = fitted.score(probes), fitted.first_pass()(probes)
+    assert np.array_equal(estimates.scores.argmax(1), expected.argmax(1))
+    assert np.abs(estimates.scores - expected).max() > 1e-3
+    np.testing.assert_allclose(estimates.scores[-1], expected[-1], atol=1e-6)
+    faces, rows = np.nonzero(np.random.default_rng(0).random(expected.T.shape) < 0.4)
+    np.testing.assert_allclose(estimates.exact(rows, faces), expected[rows, faces], atol=1e-6)
 
 
 def test_identical_faces_tie_exactly(studied):

@@ -22,10 +22,11 @@ class Probes(NamedTuple):
 
 
 class Slips(NamedTuple):
-    """The D displacements in which a probe is tried."""
+    """The D displacements in which a probe is tried, and the tiles that are compared."""
 
     places: Array  # (D, V, K, 16) uint32, the pixel in each slot
     discounts: Array  # (D,) float32
+    blocks: Array  # those of the V blocks of tiles that count
 
 
 def agreement(
@@ -39,7 +40,7 @@ def agreement(
     A tile has a gain ≥ 0 and an offset of its own. It adds the log of its weighted variance over
     what is left of that, both raised by `floor` for each of its pixels.
     """
-    sizes = np.count_nonzero(probes.precisions[0], axis=1).ravel()
+    sizes = np.count_nonzero(probes.precisions[0, slips.blocks], axis=1).ravel()
     areas, floors = np.array([sizes / sizes.sum(), floor * sizes + 1e-20], np.float32)
     scores = np.empty(len(rows))
     for start in range(0, len(rows), _PAIRS):
@@ -60,17 +61,19 @@ def _unexplained(
     faces: Array,
 ) -> tuple[Array, Array]:
     """For each pair's best displacement, the tiles' shares of variance left, and its discount."""
-    (count, blocks, slots, _), tiles = slips.places.shape, len(areas)
+    (count, _, slots, _), tiles = slips.places.shape, len(areas)
     left, discounts = np.empty((len(rows), tiles), np.float32), np.empty(len(rows), np.float32)
-    weighted = zeros(blocks * count * slots, WIDTH, np.float32)
+    weighted = zeros(count * slots, tiles, np.float32)
     inverse, shares = zeros(count, tiles, np.float32), zeros(_FACES * count, tiles, np.float32)
     start = 0
     while start < len(rows):
         row, stop = rows[start], group_end(rows, start, _FACES)
         lights, precisions = probes.lights[row], probes.precisions[row]
         if start == 0 or row != rows[start - 1]:
-            _displace(probes.pixels[row], precisions, slips.places, floors, weighted, inverse)
-        _explain(relit, faces[start:stop], lights, precisions, weighted, inverse, shares)
+            _displace(probes.pixels[row], precisions, slips, floors, weighted, inverse)
+        _explain(
+            relit, faces[start:stop], lights, precisions, slips.blocks, weighted, inverse, shares
+        )
         for pair in range(start, stop):
             own, best, highest = (pair - start) * count, 0, F(0)
             for slip in range(count):
@@ -89,19 +92,20 @@ def _unexplained(
 
 @kernel
 def _displace(
-    pixels: Array, precisions: Array, places: Array, floors: Array, weighted: Array, inverse: Array
+    pixels: Array, precisions: Array, slips: Slips, floors: Array, weighted: Array, inverse: Array
 ) -> None:
     """Fills `weighted` (V, D, K, 16) with each displacement of a probe, centred in its tiles and
     multiplied by the precisions; and `inverse` (D, V, 16) with one over the tiles' variances.
     """
-    count, blocks, slots, _ = places.shape
-    size, flat, sources = slots * WIDTH, weighted.reshape(-1), places.reshape(-1)
-    for block, slip in np.ndindex(blocks, count):
-        first, source = (block * count + slip) * size, (slip * blocks + block) * size
+    (count, every, slots, _), blocks = slips.places.shape, len(slips.blocks)
+    size, flat, sources = slots * WIDTH, weighted.reshape(-1), slips.places.reshape(-1)
+    for index, slip in np.ndindex(blocks, count):
+        block = slips.blocks[index]
+        first, source = (index * count + slip) * size, (slip * every + block) * size
         for at in range(U(size)):
             flat[U(first) + at] = pixels[sources[U(source) + at]]
-        variance = _centre(weighted, first, precisions, block) + load(floors, block * WIDTH)
-        store(inverse, (slip * blocks + block) * WIDTH, 1 / variance)
+        variance = _centre(weighted, first, precisions, block) + load(floors, index * WIDTH)
+        store(inverse, (slip * blocks + index) * WIDTH, 1 / variance)
         for at in range(0, size, WIDTH):
             store(flat, first + at, load(flat, first + at) * load(precisions, block * size + at))
 
@@ -127,35 +131,37 @@ def _explain(
     faces: Array,
     lights: Array,
     precisions: Array,
+    blocks: Array,
     weighted: Array,
     inverse: Array,
     shares: Array,
 ) -> None:
     """Fills (4, D, V, 16) with the share of each displaced tile's variance that a face explains."""
-    (blocks, slots, _), count, lamps = precisions.shape, len(inverse), np.flatnonzero(lights > 0)
+    (every, slots, _), count, lamps = precisions.shape, len(inverse), np.flatnonzero(lights > 0)
     size = slots * WIDTH
     images, own = zeros(_FACES, size, np.float32), zeros(_FACES, WIDTH, np.float32)
-    for block in range(blocks):
+    for index, block in enumerate(blocks):
+        ahead = (blocks[min(index + 1, len(blocks) - 1)] - block) * size
         for k in range(len(faces)):
             for at in range(0, size, WIDTH):
                 store(images, k * size + at, splat(0))
             for lamp in lamps:
-                source = ((faces[k] * len(lights) + lamp) * blocks + block) * size
+                source = ((faces[k] * len(lights) + lamp) * every + block) * size
                 strength = lights[lamp]
                 for at in range(0, size, WIDTH):
-                    prefetch(relit, source + size + at)
+                    prefetch(relit, source + ahead + at)
                     lit = strength * load(relit, source + at)
                     store(images, k * size + at, load(images, k * size + at) + lit)
             store(own, k * WIDTH, 1 / (_centre(images, k * size, precisions, block) + 1e-3))
         for slip in range(count):
             a = b = c = d = splat(0)
             for at in range(0, size, WIDTH):
-                seen = load(weighted, (block * count + slip) * size + at)
+                seen = load(weighted, (index * count + slip) * size + at)
                 a += seen * load(images, at)
                 b += seen * load(images, size + at)
                 c += seen * load(images, 2 * size + at)
                 d += seen * load(images, 3 * size + at)
-            at, products = (slip * blocks + block) * WIDTH, (a, b, c, d)
+            at, products = (slip * len(blocks) + index) * WIDTH, (a, b, c, d)
             for k in range(_FACES):
                 product, scale = most(products[k], 0), load(inverse, at) * load(own, k * WIDTH)
                 store(shares, k * inverse.size + at, product * product * scale)

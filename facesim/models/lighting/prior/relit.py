@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.jit import F, kernel
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import unit_vectors
+from facesim.models.base import Estimates, FirstPass
 from facesim.models.lighting.contrast import Contrast, Seen, frontal, shifted_products
 from facesim.models.lighting.masked_blur import MaskedBlur, rows_for
 from facesim.models.lighting.pairs import every_pair, on_all_threads
@@ -24,6 +25,8 @@ _SLIP = 4.0  # mm that a probe may be out of line
 _SLIP_COST = 0.03  # share of the score that each mm of that costs
 _BY_FILL = 2.0  # nats for a perfect correlation with the face under fill light
 _FLOOR = 0.1  # of a tile's residual, in units of its expected variance
+_LIT = 0.1  # of an image's RMS
+_FEWEST_BLOCKS = 9  # of 16 tiles, for a third of them to stand for the face
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +47,37 @@ class Relit:
         shifts = np.array(list(product(range(-2, 3), repeat=2)))
         shifts = shifts[np.hypot(*shifts.T) <= reach + 0.5]
         discounts = 1 - _SLIP_COST * frame.pixel_size * np.hypot(*shifts.T)
-        slips = Slips(frame.displaced(shifts).astype(np.uint32), discounts.astype(np.float32))
+        places, every = frame.displaced(shifts).astype(np.uint32), np.arange(len(frame.slots))
+        slips = Slips(places, discounts.astype(np.float32), every)
         contrast, lamps = Contrast.of(frame.mask, frame.pixel_size), frontal(LAMPS)
         filled, lit = rows_for(contrast.plan, len(relit)), [own[lamps].mean(0) for own in relit]
         filled[:, : len(frame.places)] = contrast.of_images(frame.untiled(np.stack(lit)))
         return cls(frame, relit, spread, meter, slips, contrast, filled)
 
     def score(self, probes: Array) -> Array:
-        exact = partial(self._pairs, *self._prepared(probes))
+        exact = partial(self._pairs, self.slips, *self._prepared(probes))
         return every_pair(exact, len(probes), len(self.relit), 1)
+
+    def first_pass(self) -> FirstPass | None:
+        """Compares a third of the tiles, in bands across the face.
+
+        Those could miss all that a mostly dark probe shows, so it is scored in full.
+        """
+        if (count := len(self.slips.blocks)) < _FEWEST_BLOCKS:
+            return None
+        bands = self.slips._replace(blocks=evenly_spaced(self.slips.blocks[1:-1], -(-count // 3)))
+
+        def estimates(images: Array) -> Estimates:
+            probes, seen = self._prepared(images)
+            exact, guess = (partial(self._pairs, own, probes, seen) for own in (self.slips, bands))
+            lit = (self.frame.rows(probes.pixels) > _LIT).mean(1) > 0.5
+            scores = np.empty((len(images), len(self.relit)), np.float32)
+            for these, score in (lit, guess), (~lit, exact):
+                pairs = np.nonzero(np.broadcast_to(these[:, None], scores.shape))
+                scores[pairs] = score(*pairs)
+            return Estimates(scores, exact)
+
+        return estimates
 
     def _prepared(self, probes: Array) -> tuple[Probes, Seen]:
         def prepare(block: slice) -> tuple[Array, ...]:
@@ -69,9 +94,9 @@ class Relit:
         arrays = [np.concatenate(part) for part in zip(*parts, strict=True)]
         return Probes(*arrays[:3]), Seen(*arrays[3:])
 
-    def _pairs(self, probes: Probes, seen: Seen, rows: Array, faces: Array) -> Array:
+    def _pairs(self, slips: Slips, probes: Probes, seen: Seen, rows: Array, faces: Array) -> Array:
         def scores(rows: Array, faces: Array) -> Array:
-            lit = agreement(self.relit, probes, self.slips, _FLOOR, rows, faces)
+            lit = agreement(self.relit, probes, slips, _FLOOR, rows, faces)
             marks = _marks(self.contrast.plan, self.filled, seen, rows, faces)
             return np.asarray(lit + _BY_FILL * marks)
 
