@@ -17,7 +17,7 @@ from facesim.analysis.labels import listed
 from facesim.analysis.measures import answered, is_matching
 from facesim.analysis.summary import Summary
 from facesim.analysis.trials import draws
-from facesim.cube.facts import capture_name, same_people, view_dims
+from facesim.cube.facts import capture_name, config_of, same_people, view_dims
 from facesim.cube.record import entry_of
 from facesim.tasks.old_new import ran_old_new
 
@@ -118,6 +118,9 @@ class Methods:
             yield f"The “{name}” capture was {self._described('capture', own)}."
 
     def _recognition(self) -> Iterable[str]:
+        experiment = config_of(self._cube).get("choices", {}).get("experiment")
+        if source := self._words["designs"].get(str(experiment).partition("_")[0]):
+            yield self._citing(source)
         trained = design(self._cube)["trained"]
         views = "view of each face" if trained == "1" else "views of each face"
         # Where no model has the split alone, the cube does not tell its lights from the added ones.

@@ -109,3 +109,10 @@ def test_a_search_is_stated_with_its_agreement(config):
         assert "For cone and subspace, a search" in said and "(1% to 2.4% of all pairs)" in said
         assert "on 2,999 of 3,000 random probes (at worst 99.9% in one search)" in said
     assert "search" not in summary_table(cube.sel(model=["eigenfaces"]))
+
+
+def test_a_replication_cites_its_source(config):
+    cube = made_up(models=["eigenfaces"]).assign_coords(yaw=0, pitch=0, roll=0)
+    cube.attrs["config"] = json.dumps({"choices": {"experiment": "jackson_2"}})
+    assert "(Jackson, 2002)" in text(Methods(cube, [config], summaries(cube)))
+    assert "Jackson" not in text(described(config))
