@@ -1,8 +1,10 @@
 """Rays that are held in memory, and the kernels that compare a probe with their cone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba import config
+from numba.core.codegen import get_host_cpu_features
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
@@ -16,6 +18,8 @@ from facesim.models.numerics import nnls
 
 QUAD = 4  # rays, and probes, that are multiplied at once
 TOGETHER = 64  # probes that meet a face's rays while those are in the cache
+# Whether 16 running sums fit in the registers. If not, probes go one by one, to the same result.
+_ROOM_FOR_16 = "+avx512f" in (cast(Any, config).CPU_FEATURES or get_host_cpu_features())
 _STRIP = 48  # lanes of a quad of rays, which stay in the fastest cache for all those probes
 
 
@@ -120,23 +124,29 @@ def _multiply(
     rays: Array, first: int, lit: Array, rows: Array, probes: Array, sums: Array, targets: Array
 ) -> None:
     """Writes the products of a quad of rays with these probes to their `targets`."""
-    last, width = len(probes) - 1, rows.shape[1]
-    for row in range(-(-len(probes) // QUAD) * QUAD):
+    width, grouped = rows.shape[1], len(probes) // QUAD * QUAD if _ROOM_FOR_16 else 0
+    for row in range(len(probes)):
         store_four(sums, row * FOUR, WIDTH, four_zeros())
-    for strip in range(0, len(lit), _STRIP):
-        for row in range(0, len(probes), QUAD):
-            p, q = probes[row] * width, probes[min(row + 1, last)] * width
-            r, s = probes[min(row + 2, last)] * width, probes[min(row + 3, last)] * width
-            own = row * FOUR
+    for start in range(0, len(lit), _STRIP):
+        strip = range(U(start), U(min(start + _STRIP, len(lit))))
+        for row in range(0, grouped, QUAD):
+            p, q, own = probes[row] * width, probes[row + 1] * width, row * FOUR
+            r, s = probes[row + 2] * width, probes[row + 3] * width
             a, b = load_four(sums, own, WIDTH), load_four(sums, own + FOUR, WIDTH)
             c, d = load_four(sums, own + 2 * FOUR, WIDTH), load_four(sums, own + 3 * FOUR, WIDTH)
-            for k in range(U(strip), U(min(strip + _STRIP, len(lit)))):
+            for k in strip:
                 at: Scalar = np.int64(lit[k])
                 quad = load_four(rays, first * width + at, width)
                 a, b = plus(a, load(rows, p + at), quad), plus(b, load(rows, q + at), quad)
                 c, d = plus(c, load(rows, r + at), quad), plus(d, load(rows, s + at), quad)
             for offset, four in enumerate((a, b, c, d)):
                 store_four(sums, own + offset * FOUR, WIDTH, four)
+        for row in range(grouped, len(probes)):
+            p, a = probes[row] * width, load_four(sums, row * FOUR, WIDTH)
+            for k in strip:
+                at = np.int64(lit[k])
+                a = plus(a, load(rows, p + at), load_four(rays, first * width + at, width))
+            store_four(sums, row * FOUR, WIDTH, a)
     for row in range(len(probes)):
         for ray in range(QUAD):
             targets[row, first + ray] = total(load(sums, row * FOUR + ray * WIDTH))
