@@ -77,6 +77,10 @@ def test_the_citation_is_of_this_version():
     assert yaml.safe_load(text_of(ROOT / "CITATION.cff"))["version"] == project["version"]
 
 
+def test_the_notebook_shows_no_warning_or_installed_path():
+    assert not re.search("stderr|site-packages", text_of(write_notebook.NOTEBOOK))
+
+
 @pytest.mark.slow
 def test_the_notebook_runs_and_was_saved_with_its_outputs():
     def kinds(notebook):

@@ -111,7 +111,7 @@ def report() -> None:
     command(["run", "out=first"])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 1300})
+        page = browser.new_page(viewport={"width": 1100, "height": 1248})
         page.goto(Path("first/report.html").resolve().as_uri())
         page.screenshot(path=IMAGES / "report.jpg", quality=75)
 

@@ -12,7 +12,11 @@ NOTEBOOK = Path(__file__).parents[1] / "examples/tour.ipynb"
 def executed() -> nbformat.NotebookNode:
     notebook = nbformat.read(NOTEBOOK, as_version=4)
     with TemporaryDirectory() as folder:
-        return NotebookClient(notebook, record_timing=False).execute(cwd=folder)
+        NotebookClient(notebook, record_timing=False).execute(cwd=folder)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":  # progress and warnings are of one machine, with its paths
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    return notebook
 
 
 if __name__ == "__main__":
