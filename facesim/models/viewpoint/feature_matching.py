@@ -15,7 +15,7 @@ from facesim.compute import imaging, threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.jit import F, kernel
-from facesim.compute.lanes import WIDTH, load, most, splat, store, where_greater
+from facesim.compute.lanes import WIDTH, load, most, store, where_greater
 from facesim.models.base import Recognizer, Training
 from facesim.models.numerics.linear import unit_rows
 from facesim.models.viewpoint.key_views import key_views, resampled
@@ -78,8 +78,8 @@ class FeatureMatching:
     4. A face scores the share of its features that match, averaged over its stored views.
 
     The viewpoint paper gives α and the number of features. The detector, scales, widths and
-    threshold are ours, and the sizes suit a human head. UVᵀ comes from a Newton–Schulz iteration,
-    which raises singular values below about a thousandth of the greatest only part of the way to 1.
+    threshold are ours, and the sizes suit a human head. UVᵀ comes from a rational function that
+    raises singular values below about a thousandth of the greatest only part of the way to 1.
     On whole heads, many corners lie on the outline and on the cut edge of the neck.
     """
 
@@ -208,14 +208,11 @@ def _mutual_peaks(affinities: Array, correlations: Array, threshold: float) -> A
     Few features are alike enough to match at all, and only their lines of UVᵀ are worked out.
     """
     rows, columns = correlations.shape[:2]
-    hopeful, greatest = np.zeros((columns, WIDTH), np.bool_), np.empty(WIDTH, F)
-    for column in range(columns):
-        best = splat(0)
-        for row in range(rows):
-            best = most(best, load(correlations, (row * columns + column) * WIDTH))
-        store(greatest, 0, best)
-        for lane in range(WIDTH):
-            hopeful[column, lane] = greatest[lane] > threshold
+    greatest = np.zeros((columns, WIDTH), F)
+    for row in range(rows):
+        for at in range(0, greatest.size, WIDTH):
+            store(greatest, at, most(load(greatest, at), load(correlations[row], at)))
+    hopeful = greatest > threshold
     if not hopeful.any():
         return np.full(hopeful.shape, -1)
     parts, chosen = decomposed(affinities, rows, columns), np.zeros((rows, WIDTH), np.bool_)

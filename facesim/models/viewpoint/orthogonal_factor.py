@@ -59,8 +59,7 @@ def decomposed(matrices: Array, rows: int, columns: int) -> Decomposed:
                 length = _make_reflection(matrices, start, along, count)
                 store(bands[side], k * WIDTH, length / most(bound, 1e-20))
                 for line in range(1, shape[1 - side] - k, 4):
-                    first = start + line * across
-                    _reflect(matrices, start, along, count, matrices, first, along, across)
+                    _reflect(matrices, start, along, count, start + line * across, across)
     multipliers = lanes.zeros(len(_SHIFTS), rank * WIDTH, F)
     gains = lanes.zeros(len(_SHIFTS), rank * WIDTH, F)
     for term, shift in enumerate(_SHIFTS):
@@ -78,18 +77,16 @@ def decomposed(matrices: Array, rows: int, columns: int) -> Decomposed:
 @kernel
 def four_lines(parts: Decomposed, side: int, chosen: Array) -> Array:
     """(length, 4, 16) the lines of UVᵀ that have these (4, 16) indices."""
-    size, rank = max(parts.shape) + 1, min(parts.shape)
+    size = max(parts.shape) + 1
     lines, solved = lanes.zeros(size, FOUR, F), lanes.zeros(size, FOUR, F)
     for place, index in enumerate(chosen.ravel()):
         lines[index, place] = 1
-    for k in range(rank):
-        _reflect_again(parts, side, k, lines)
+    _reflect_in_turn(parts, side, False, lines)
     if side == 0:
         solved = _times_bidiagonal(parts.bands, _solved(parts, lines), True, solved)
     else:
         solved = _solved(parts, _times_bidiagonal(parts.bands, lines, False, solved))
-    for k in range(rank - 1, -1, -1):
-        _reflect_again(parts, 1 - side, k, solved)
+    _reflect_in_turn(parts, 1 - side, True, solved)
     return solved.reshape(size, 4, WIDTH)[: parts.shape[1 - side]]
 
 
@@ -146,31 +143,38 @@ def _make_reflection(matrices: Array, start: int, step: int, count: int) -> Lane
 
 
 @kernel
-def _reflect(
-    source: Array, start: int, step: int, count: int, lines: Array, first: int, along: int, gap: int
-) -> None:
-    """Applies I − vvᵀ to four lines that are `gap` apart; v is `count` entries of the source."""
+def _reflect(matrices: Array, start: int, step: int, count: int, first: int, gap: int) -> None:
+    """Applies the reflection at `start` to four lines beside it, from `first` and `gap` apart."""
     dots = four_zeros()
-    for k in range(count):
-        dots = plus(dots, load(source, start + k * step), load_four(lines, first + k * along, gap))
+    for at in range(0, count * step, step):
+        dots = plus(dots, load(matrices, start + at), load_four(matrices, first + at, gap))
     dots = plus(four_zeros(), splat(-1), dots)
-    for k in range(count):
-        at = first + k * along
-        store_four(
-            lines, at, gap, plus(load_four(lines, at, gap), load(source, start + k * step), dots)
-        )
+    for at in range(0, count * step, step):
+        four = plus(load_four(matrices, first + at, gap), load(matrices, start + at), dots)
+        store_four(matrices, first + at, gap, four)
 
 
 @kernel
-def _reflect_again(parts: Decomposed, side: int, k: int, lines: Array) -> None:
-    """Applies a side's kth reflection to (length, 4 × 16) lines."""
-    down, first = parts.reflections.shape[1] * WIDTH, k + side
-    start, step, count = (
-        k * down + first * WIDTH,
-        WIDTH if side else down,
-        parts.shape[side] - first,
-    )
-    _reflect(parts.reflections, start, step, count, lines, first * FOUR, FOUR, WIDTH)
+def _reflect_in_turn(parts: Decomposed, side: int, backwards: bool, lines: Array) -> None:
+    """Applies all of a side's reflections to (length, 4 × 16) lines.
+
+    Each pass over the lines finishes one reflection and takes the products that the next needs.
+    """
+    matrices, length, rank = parts.reflections, parts.shape[side], min(parts.shape)
+    steps = matrices.shape[1] * WIDTH, WIDTH
+    along, across = steps[side], steps[1 - side]
+    last, dots = length, four_zeros()  # the reflection at `length` is empty
+    for turn in range(rank + 1):
+        k = length if turn == rank else rank - 1 - turn if backwards else turn
+        factors, dots = plus(four_zeros(), splat(-1), dots), four_zeros()
+        for i in range(min(last, k) + side, length):
+            four = load_four(lines, i * FOUR, WIDTH)
+            if i >= last + side:
+                four = plus(four, load(matrices, last * across + i * along), factors)
+                store_four(lines, i * FOUR, WIDTH, four)
+            if i >= k + side:
+                dots = plus(dots, load(matrices, k * across + i * along), four)
+        last = k
 
 
 @kernel
