@@ -13,3 +13,4 @@ autodoc_typehints = "none"
 html_theme = "furo"
 html_show_search_summary = False  # a browser will not fetch them from disk
 html_show_copyright = html_copy_source = smartquotes = False
+html_static_path = html_css_files = ["site.css"]

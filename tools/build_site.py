@@ -49,7 +49,7 @@ def fill_in(app, page: str, source: list[str]) -> None:
 
 def list_arguments(app, kind, name, thing, options, lines: list[str]) -> None:
     """Makes a list of a docstring's lines of the form `name: meaning`."""
-    lines[:] = [re.sub(r"^([a-z_()]+): ", r"-   `\1`: ", line) for line in lines]
+    lines[:] = [re.sub(r"^(\w+(?:\(.*?\))?(?:, \w+)*): ", r"-   `\1`: ", line) for line in lines]
 
 
 def setup(app) -> None:
