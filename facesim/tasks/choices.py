@@ -7,6 +7,7 @@ probe shows the reference's own face and then its foils. It gives the share of r
 import numpy as np
 
 from facesim.compute.arrays import Array, known_mean
+from facesim.compute.jit import F, exact_kernel, larger
 from facesim.tasks.identify import TOLERANCE
 
 
@@ -38,11 +39,32 @@ def odd_one_out(similarity: Array, back: Array, references: Array) -> Array:
     """
     found = np.full(similarity.shape[:-1], np.nan)
     among, views = similarity[references], np.arange(len(references))
-    for first, view in enumerate(references):
-        own = among[:, first, :, :1]  # (second, M, 1): from the first image to the second
-        onward = among[..., 1:]  # (third, second, M, foils)
-        home = back[view][:, None]  # (third, 1, M, foils)
-        right = credit(own, onward, np.broadcast_to(home, onward.shape))
-        right[first] = right[:, first] = right[views, views] = np.nan  # three different views
-        found[references, first] = known_mean(right, (0, -1))
+    onward = among[..., 1:].transpose(2, 1, 0, 3).copy()  # (M, second, third, foils)
+    home = back[references].transpose(2, 0, 1, 3).copy()  # (M, first, third, foils)
+    onward[:, views, views] = home[:, views, views] = np.nan  # three different views
+    for model, pairs in enumerate(zip(onward, home, strict=True)):
+        own = among[:, :, model, 0].copy()
+        own[views, views] = np.nan
+        found[references, :, model] = _mean_credit(own, *(p.reshape(len(views), -1) for p in pairs))
+    return found
+
+
+@exact_kernel
+def _mean_credit(own: Array, onward: Array, home: Array) -> Array:
+    """(second, first): the known mean of `credit(own[second, first], onward[second], home[first])`.
+
+    The triples grow as the cube of the views, so they are counted and never stored.
+    """
+    found = np.empty(own.shape)
+    for second, first in np.ndindex(own.shape):
+        right, sixths, trials = own[second, first], 0, 0
+        slack = F(TOLERANCE) * abs(right)
+        for third in range(onward.shape[1]):
+            one, other = onward[second, third], home[first, third]
+            known = not np.isnan(right + one + other)
+            ties = int(abs(one - right) <= slack) + int(abs(other - right) <= slack)
+            share = 6 if ties == 0 else 4 - ties  # 1, ½ or ⅓
+            sixths += share if known & (larger(one, other) <= right + slack) else 0
+            trials += known
+        found[second, first] = sixths / (6 * trials) if trials else np.nan
     return found

@@ -12,7 +12,6 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.errors import InputError
 from facesim.lights import geometry
-from facesim.tasks import choices
 from facesim.tasks.base import ResultSize, Verdict
 from facesim.tasks.evidence import yes_no_trials
 from facesim.tasks.examiner import Examiner
@@ -139,6 +138,8 @@ def pair_trials(cube: xr.Dataset, similarity: xr.Variable) -> dict[str, xr.Varia
 
 def _choices(similarity: Array, shown: Array, references: Array) -> Array:
     """(3, faces, V, R, M) for the CHOICES. `shown` is (faces, K): each face, then its foils."""
+    from facesim.tasks import choices  # which loads numba
+
     found = np.empty((len(CHOICES), *similarity.shape[:-1]), np.float32)
     for face, own in enumerate(similarity):
         back = [similarity[foil, ..., (shown[foil] == face).argmax()] for foil in shown[face, 1:]]

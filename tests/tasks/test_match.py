@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import facesim
 from facesim.cli import main
+from facesim.compute.arrays import known_mean
 from facesim.config.compose import options
 from facesim.tasks import choices
 from facesim.tasks.foils import mismatch, neighbours, ring
@@ -123,6 +124,22 @@ def test_the_choices_are_those_of_an_observer_who_looks_at_every_trial(cube):
             ]
             found = [own[name].values[face, probe, reference] for name in CHOICES]
             assert found == pytest.approx([np.mean(wins), min(wins) * 1.0, np.mean(odd)])
+
+
+def test_the_odd_one_out_shares_ties_and_skips_missing_images_as_other_choices_do():
+    random, references = np.random.default_rng(0), np.array([0, 2, 3, 5])
+    values = np.array([-0.5, 0, 0.5, 0.5000004, 0.6, np.nan], np.float32)
+    similarity, back = (random.choice(values, (6, 4, 2, count)) for count in (5, 4))
+    expected = np.full((6, 4, 2), np.nan)
+    for first, second in permutations(range(4), 2):
+        thirds = sorted(set(range(4)) - {first, second})
+        onward, home = (
+            similarity[references[thirds], second, :, 1:],
+            back[references[first], thirds],
+        )
+        own = similarity[references[second], first, :, :1]
+        expected[references[second], first] = known_mean(choices.credit(own, onward, home), (0, 2))
+    np.testing.assert_allclose(choices.odd_one_out(similarity, back, references), expected)
 
 
 def test_a_missing_foil_is_no_choice():
