@@ -1,7 +1,7 @@
 """The tables that a run prints, which the report shows as well."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any
 
@@ -44,10 +44,10 @@ class Summary:
 
     @cached_property
     def overall(self) -> dict[str, xr.Dataset]:
-        """By measure, the headline first."""
-        return {
-            name: measured(self.cube, name, None, self.include_trained) for name in self.measures
-        }
+        """By measure, the headline first. It alone has an interval."""
+        of = partial(measured, self.cube, include_trained=self.include_trained)
+        rest = {name: of(name, resamples=0) for name in self.measures[1:]}
+        return {self.measure: of(self.measure)} | rest
 
     @cached_property
     def along(self) -> dict[str, xr.Dataset]:
@@ -57,6 +57,10 @@ class Summary:
             axis: measured(self.cube, self.measure, axis, self.include_trained)
             for axis in dict.fromkeys(filter(None, axes))
         }
+
+    @cached_property
+    def _forced_choices(self) -> dict[str, xr.DataArray]:
+        return forced_choices(self.cube)
 
     @property
     def _others(self) -> list[str]:
@@ -94,7 +98,7 @@ class Summary:
             tables[self.heading(axis)] = pd.DataFrame(columns if tables else columns | totals)
         tables = tables or {self.title: pd.DataFrame(totals)}
         if is_matching(self.cube):
-            choices = forced_choices(self.cube).items()
+            choices = self._forced_choices.items()
             tables["Forced choices between the same images"] = pd.DataFrame(
                 {labels.title(name).lower(): self._column(share, name) for name, share in choices}
             )
@@ -128,13 +132,16 @@ class Summary:
         return pd.Series([labels.number(measure or self.measure, n) for n in numbers], rows)
 
 
-def summary_table(cube: xr.Dataset, study: str = "") -> str:
-    """What a run prints: its study's table, its results, and what is missing from them and why."""
+def summary_table(cube: xr.Dataset, study: str = "", found: list[Summary] | None = None) -> str:
+    """What a run prints: its study's table, its results, and what is missing from them and why.
+
+    `found` are the cube's `summaries`, if its report has worked them out already.
+    """
     blocks = [study]
     if study and prod(cube.sizes[d] for d in (*swept_settings(cube), "model")) > _MOST_ROWS:
         blocks.append("Each job's results are in the report.")
     else:
-        for summary in summaries(cube):
+        for summary in found or summaries(cube):
             tables = summary.tables() | summary.maps()
             if len(next(iter(tables.values()))) > _MOST_ROWS and swept_settings(cube):
                 tables = {summary.title: summary.side_by_side()}

@@ -30,7 +30,7 @@ def main(arguments: Namespace) -> int:
     from facesim.analysis.tables import printed
     from facesim.studies import study_tables
 
-    print(summary_table(done.cube, printed(study_tables(done.cube))))
+    print(summary_table(done.cube, printed(study_tables(done.cube)), done.summaries))
     if done.reused:
         what = f"{done.reused} of {len(plan.jobs)} jobs" if plan.is_sweep else "this result"
         print(f"\n{done.folder} already held {what}.")

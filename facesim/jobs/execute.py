@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import xarray as xr
 
@@ -23,6 +24,9 @@ from facesim.jobs.plan import Plan
 from facesim.jobs.progress import Progress
 from facesim.tasks.checkpoint import has_checkpoint
 
+if TYPE_CHECKING:
+    from facesim.analysis.summary import Summary
+
 
 @dataclass(frozen=True, eq=False)
 class Execution:
@@ -30,6 +34,7 @@ class Execution:
     folder: Path | None
     reused: int  # jobs that the folder already held
     failures: dict[str, str]  # the cause, by the job's labels
+    summaries: "list[Summary] | None" = None  # those of the report, if one was written
 
 
 def execute(plan: Plan, always_write: bool) -> Execution:
@@ -65,7 +70,7 @@ def _in_folder(plan: Plan, top: Path) -> Execution:
             if plan.is_sweep:
                 store.save(done.cube, top / store.CUBE)
         if not (top / REPORT).exists():
-            write_report(done.cube, top)
+            done = replace(done, summaries=write_report(done.cube, top))
     return done
 
 

@@ -47,12 +47,17 @@ class _Job:
     error: str  # "" if it is done
 
 
-def write_report(cube: xr.Dataset, folder: Path, pdf: bool = False, each_job: bool = False) -> None:
+def write_report(
+    cube: xr.Dataset, folder: Path, pdf: bool = False, each_job: bool = False
+) -> list[Summary]:
     """Writes the page, and its figures as SVG, and also as PDF if asked.
 
     A figure that a large sweep has for each job is drawn for the first, or with `each_job` for all.
+    Returns the summaries that the page shows.
     """
-    _Page(cube, folder, pdf, each_job).write()
+    found = summaries(cube)
+    _Page(cube, folder, pdf, each_job).write(found)
+    return found
 
 
 class _Page:
@@ -77,9 +82,8 @@ class _Page:
         )
         self.parts: Any = self.templates.get_template("parts.html").module
 
-    def write(self) -> None:
+    def write(self, found: list[Summary]) -> None:
         cube = self.cube
-        found = summaries(cube)
         for summary in found:
             self._tables(summary)
             self._figures(figures_of(summary))
