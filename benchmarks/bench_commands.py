@@ -1,4 +1,7 @@
-"""Every command and Python entry point, at 10 and 100 faces; the default run beside a script."""
+"""Every command and Python entry point, at 10 and 100 faces; the default run beside a script.
+
+`python -m benchmarks.bench_commands features [NAME …]` measures the FEATURES instead.
+"""
 
 import os
 import subprocess
@@ -8,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import facesim
+from benchmarks.features import FEATURES, HEADER, feature_rows
 from benchmarks.timing import seconds, table
 from facesim.psychophysics import compare, simulate
 
@@ -67,18 +71,26 @@ def timings(folder, faces):
     return found
 
 
-def main():
+def entry_points(folder):
+    header = "Job", "`facesim run`", "Plain script", "×"
+    table("Seconds for the default run, as a whole process", header, beside_a_script(folder))
+    facesim.run("faces.count=2", "cache=false")  # so that no call below pays for the imports
+    small, large = (timings(folder, faces) for faces in SIZES)
+    rows = [(job, small[job], large[job], large[job] / small[job]) for job in small]
+    table("Seconds for each entry point", ("Job", "10 faces", "100 faces", "Growth"), rows)
+
+
+def features(folder, *names):
+    title = "CPU seconds (and peak GB) at one thread, for a small and a large input"
+    table(title, HEADER, feature_rows(folder, names or FEATURES))
+
+
+def main(section="entry_points", *names):
     with TemporaryDirectory() as name:
-        folder = Path(name)
         os.environ["FACESIM_CACHE"] = name
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its byte code
-        header = "Job", "`facesim run`", "Plain script", "×"
-        table("Seconds for the default run, as a whole process", header, beside_a_script(folder))
-        facesim.run("faces.count=2", "cache=false")  # so that no call below pays for the imports
-        small, large = (timings(folder, faces) for faces in SIZES)
-        rows = [(job, small[job], large[job], large[job] / small[job]) for job in small]
-        table("Seconds for each entry point", ("Job", "10 faces", "100 faces", "Growth"), rows)
+        {"entry_points": entry_points, "features": features}[section](Path(name), *names)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,17 +1,10 @@
 """A sweep beside its jobs as separate commands."""
 
-import os
-import subprocess
-import sys
-from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
-import psutil
-
-from benchmarks.timing import table
+from benchmarks.timing import cost, table
 
 SWEEP = {
     "split": ("frontal", "extreme", "meridian"),
@@ -23,21 +16,9 @@ SWEEP = {
 def measure(*arguments):
     """Wall seconds, CPU seconds, peak bytes and cache entries of a command, from an empty cache."""
     with TemporaryDirectory() as folder:
-        start, before, peak = perf_counter(), sum(os.times()[2:4]), 0
-        command = psutil.Popen(
-            [sys.executable, "-m", "facesim", "run", *arguments, f"out={folder}/out"],
-            env=os.environ | {"FACESIM_CACHE": folder},
-            stdout=subprocess.DEVNULL,
-        )
-        while command.poll() is None:
-            with suppress(psutil.Error):
-                family = [command, *command.children(recursive=True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
-                command.wait(0.05)
-        if command.returncode:
-            raise SystemExit(f"facesim run {' '.join(arguments)} failed.")
-        entries = len(list(Path(folder).glob("renders/*.f32")))
-        return perf_counter() - start, sum(os.times()[2:4]) - before, peak, entries
+        command = "-m", "facesim", "run", *arguments, f"out={folder}/out"
+        used = cost(command, FACESIM_CACHE=folder)
+        return *used, len(list(Path(folder).glob("renders/*.f32")))
 
 
 def sweep_rows():
