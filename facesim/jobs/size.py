@@ -76,6 +76,8 @@ def _models(
     pixels, fitted, fitting, scratch = int(images.mask.sum()), 0.0, 0.0, 0.0
     for own in map(declared, settings.models.values()):
         rows = training * max(4.0 * pixels, own.feature_bytes)
+        if own.training_bytes:
+            rows = training * own.training_bytes(pixels, images.camera)
         fitted += faces * own.face_bytes(pixels) if own.face_bytes else rows
         fitted += faces * own.coarse_face_bytes(pixels, images.camera.width / images.camera.size)
         usual = 0 if own.face_bytes else rows

@@ -97,7 +97,8 @@ class Model(Protocol):
     feature_bytes: the memory that it takes for each image, which limits a batch of probes
     face_bytes(pixels): the memory that it holds for each face, given the pixels in the mask;
         without it, it is taken to hold one copy of the training images and to fit with another
-    coarse_face_bytes(pixels, pitch): more of that, which depends on the mm across a pixel too
+    training_bytes(pixels, camera): the size of that copy of an image, if not 4 bytes a pixel
+    coarse_face_bytes(pixels, pitch): more for each face, which depends on the mm across a pixel too
     fitting_bytes(images, pixels): what it takes beside that while it fits so many images
     working_bytes(pixels): what each thread takes beside those, to fit or to score
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
@@ -126,6 +127,7 @@ class Declared:
     log_posterior: bool = False
     feature_bytes: int = 0
     face_bytes: Callable[[int], float] | None = None
+    training_bytes: Callable[[int, CameraSettings], float] | None = None
     coarse_face_bytes: Callable[[int, float], float] = lambda pixels, pitch: 0
     fitting_bytes: Callable[[int, int], float] | None = None
     working_bytes: Callable[[int], float] = lambda pixels: 0

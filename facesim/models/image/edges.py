@@ -39,6 +39,9 @@ class Edges:
         float, Meta(ge=0.01, le=100, description="SD in mm of the blur of the edge map")
     ] = 2.0
 
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        return 9 * images * pixels
+
     def fit(self, training: Training) -> Recognizer:
         maps = partial(self.maps, mask=training.mask, pixel_size=training.pixel_size)
         own = training.by_face()

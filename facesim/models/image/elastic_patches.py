@@ -12,14 +12,16 @@ from typing import Annotated, TypeVar
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
 from facesim.models.base import Estimates, FirstPass, Recognizer, Training
 from facesim.models.image.sliding import TOGETHER, Probes, Sliding
-from facesim.models.image.texture import Texture
+from facesim.models.image.texture import Texture, side_of
 from facesim.models.numerics.linear import in_blocks
+from facesim.views.camera import CameraSettings
 
 _SAMPLING = 2.0  # mm between the samples in a patch
 _PROBES = 1024  # that all threads match at once, so that a studied image is seldom transformed
@@ -57,6 +59,18 @@ class ElasticPatches:
     sigma: Annotated[
         float, Meta(ge=0.3, le=10, description="SD of the blur that sets the texture's scale, mm")
     ] = 0.8
+
+    feature_bytes = 50_000  # a probe's samples, twice
+
+    def training_bytes(self, pixels: int, camera: CameraSettings) -> float:
+        return 8 * side_of(camera.size, camera.width) ** 2
+
+    def fitting_bytes(self, images: int, pixels: int) -> float:
+        return 0
+
+    def working_bytes(self, pixels: int) -> float:
+        """Its own for a face's terms, and a share of those of the probes."""
+        return 10e6 + 100e6 / threads.count()
 
     def fit(self, training: Training) -> Recognizer:
         if training.camera.width < self.patch:

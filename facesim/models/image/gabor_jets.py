@@ -12,6 +12,7 @@ from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
+from facesim.views.camera import CameraSettings
 
 _BATCH_PIXELS = 2**17
 
@@ -34,6 +35,13 @@ class GaborJets:
         Annotated[float, Meta(ge=0.01, le=1000)] | None,
         Meta(description="the shortest, in mm; null is 1/32 of the frame and at least 3 pixels"),
     ] = None
+
+    @property
+    def feature_bytes(self) -> int:
+        return 4 * self.grid**2 * self.scales * self.orientations
+
+    def training_bytes(self, pixels: int, camera: CameraSettings) -> float:
+        return self.feature_bytes
 
     def fit(self, training: Training) -> Recognizer:
         bank = self.bank(training.mask, training.pixel_size)

@@ -19,6 +19,11 @@ _ROUNDING = 1e-6  # of the filters in float32, relative to the image
 _BATCH = 4
 
 
+def side_of(size: int, width: float) -> int:
+    """The pixels across the texture of an image that is `size` pixels and `width` mm across."""
+    return min(size, round(width / _FINEST))
+
+
 @dataclass(frozen=True, eq=False)
 class Texture:
     frame: Frame  # of the result
@@ -28,7 +33,7 @@ class Texture:
     @classmethod
     def of(cls, mask: Array, width: float, sigma: float) -> Self:
         """For square images `width` mm across, at a scale of `sigma` mm."""
-        side = min(len(mask), round(width / _FINEST))
+        side = side_of(len(mask), width)
         covered = _shrunk(mask[None].astype(np.float32), side)[0]
         frame = Frame(covered > 0.5, width / side)
         blurs = tuple(gaussian(frame, sigma * scale) for scale in (1, _SURROUND, _CONTRAST))

@@ -34,6 +34,7 @@ _STRETCH = 28.0  # a shift this long doubles a patch's difference
 _PATCH = 8.0  # radius
 _DETAIL = 6.0  # SD of the blur that is taken from images before patches are compared
 _LOOK_ALIKES = 24
+_OVAL = 0.6  # the share of the frame that the usual aperture shows
 
 
 @documented
@@ -88,11 +89,21 @@ class ClassPrior:
     ] = 64
 
     needs_linear = True
+    feature_bytes = 64_000  # a probe's pixels, precisions and contrast
 
     @property
     def knows(self) -> tuple[str, ...]:
         lights = ("stated_lights",) if self.known_lights else ()
         return ("face_class", "training_poses", *lights)
+
+    def face_bytes(self, pixels: int) -> float:
+        """In one pose. Tiles at the rim are part empty."""
+        return 4 * (len(LAMPS) + 1) * 1.16 * min(pixels, _OVAL * self.size**2)
+
+    def working_bytes(self, pixels: int) -> float:
+        """Its own for the examples under a face's lights, and a share of their two tables."""
+        places = self.heads * (min(self.size, (pixels / _OVAL) ** 0.5) + 2 * MARGIN) ** 2
+        return float(places * (100 + 2 * (len(LAMPS) + 1) / threads.count()))
 
     def fit(self, training: Training) -> Recognizer:
         frame = WorkingFrame.of(training.camera, training.mask, self.size, self.tile)
