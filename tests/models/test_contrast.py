@@ -92,3 +92,14 @@ def test_the_cone_by_contrast_scores_as_its_formula_does():
         return alike - 0.07 * np.log(distance**2 + 1e-3)
 
     np.testing.assert_allclose(cones.score(probes).T, [scores(0), scores(1)], atol=5e-4)
+
+
+def test_a_probe_is_scored_in_full_unless_a_face_stands_out_in_its_estimates():
+    fields = [surface(seed)[1] for seed in range(24)]
+    marks = np.random.default_rng(0).uniform(0.7, 1, (25, 48, 48))
+    cones = ConeCast(rays=8).fit(training([x * m for x, m in zip(fields, marks, strict=False)]))
+    known, stranger = (images(fields[0] * marks[k], spiral(1, 20))[0] for k in (0, 24))
+    probes = np.stack([known, stranger])
+    estimates, scores = cones.first_pass()(probes).scores, cones.score(probes)
+    assert estimates[0].argmax() == 0 and not np.allclose(estimates[0], scores[0], atol=1e-3)
+    np.testing.assert_allclose(estimates[1], scores[1], atol=1e-6)
