@@ -91,6 +91,31 @@ def test_the_item_analysis_matches_scipy():
     assert row["reliability"] == pytest.approx(1 - error / mean.var(ddof=1), abs=0.01)
 
 
+def test_a_pair_with_no_similarity_counts_in_neither_auc_nor_r():
+    items, similarity = people(0, 0.8)
+    kept = np.arange(len(similarity)) % 7 > 0
+    row = items.agreement(np.where(kept, similarity, np.nan))
+    assert row["auc"] == pytest.approx(roc_auc_score(items.same[kept], similarity[kept]))
+    assert row["r"] == pytest.approx(stats.pearsonr(similarity[kept], items.p_same[kept])[0])
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_no_pair_is_dropped_unsaid_for_want_of_a_similarity(table, monkeypatch):
+    def of_length_one(images):  # NaN for a black picture, and for a white one
+        rows = images.reshape(len(images), -1)
+        rows = rows - rows.mean(1, keepdims=True)
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    monkeypatch.setattr("user_models.blank", of_length_one, raising=False)
+    keys = *SMALL, "models=[correlation,embedding]", "models.embedding.function=user_models.blank"
+    rows = pd.read_csv(table).replace("0b.png", "blank.png")
+    Image.new("L", (24, 24), 0).save(table.parent / "blank.png")
+    assert pairs(rows, *keys, images=table.parent).pairs.similarity.notna().sum() == 24
+    Image.new("L", (24, 24), 255).save(table.parent / "blank.png")
+    with pytest.raises(facesim.InputError, match=r"user_models\.blank gave a value that is NaN"):
+        pairs(rows, *keys, images=table.parent)
+
+
 def test_the_interval_allows_for_few_people():
     items, similarity = people(0, 0.9, count=400, size=2000)
     spread = (
