@@ -34,7 +34,7 @@ _KNOWS = {
     "true_shape": "the true shape of each studied head",
     "true_heads": "the true heads",
     "noise": "the noise's SD",
-    "face_class": "other heads",
+    "face_class": "knowledge of faces in general",
     "orientation": "which way up the images were",
 }
 _DISTANCES = {
@@ -71,9 +71,7 @@ class Methods:
         self._cited: set[str] = set()
         topics = self._stimuli(), self._recognition(), self._analysis(summaries)
         self.paragraphs = [" ".join(sentences) for sentences in topics]
-        known = self._words["references"]
-        self.references = sorted(known[name] for name in self._cited if name in known)
-        self.incomplete = sorted(self._cited - known.keys())  # known by author and year only
+        self.references = sorted(self._words["references"][name] for name in self._cited)
 
     def _stimuli(self) -> Iterable[str]:
         counts = design(self._cube)
@@ -88,7 +86,7 @@ class Methods:
             yield f"Each was rendered in {poses}, by {self._group('renderer')}."
             if "expression" in self._cube.coords:
                 yield f"The faces had {self._group('expressions')}."
-            lights = "one light" if counts["lights"] == "1" else f"{counts['lights']} lights"
+            lights = "single light" if counts["lights"] == "1" else f"{counts['lights']} lights"
             yield f"The {lights} came from {self._group('lights')}."
         else:
             others = [f"{dim}s" for dim in view_dims(self._cube) if dim != "light"]
@@ -135,6 +133,11 @@ class Methods:
                 yield "Directions are given as (azimuth, elevation)."
         yield from self._further_training()
         yield f"The task was {self._group('task')}."
+        if is_matching(self._cube):
+            yield (
+                "Models with features compared the images in a space learnt from those further "
+                "faces, and the rest studied the first image alone."
+            )
         described = []
         keys = {key for config in self._configs for key in config.get("models", {})}
         entries = {entry_of(model, keys): model for model in self._cube["model"].values.tolist()}
@@ -181,7 +184,7 @@ class Methods:
             if all(angle.dims == ("light",) for angle in angles):
                 chosen = np.transpose(angles)[trained.values].round(1)
                 if len(chosen) <= _LONGEST_LIST and np.isfinite(chosen).all():
-                    text += f", with a light at {_spelt('train', chosen.tolist())}"
+                    text += f", with lighting from {_spelt('train', chosen.tolist())}"
         return text
 
     def _further_training(self) -> Iterable[str]:
@@ -191,7 +194,7 @@ class Methods:
             for label, node in config.get("models", {}).items():
                 extra = node.get("also_train", {})
                 given, drawn = extra.get("directions"), extra.get("random")
-                lights = [f"the lights {_spelt('directions', given)}"] if given else []
+                lights = [f"lighting from {_spelt('directions', given)}"] if given else []
                 if drawn:
                     lights.append(f"{drawn} more light{'s' if drawn > 1 else ''} drawn at random")
                 if lights:
@@ -208,6 +211,8 @@ class Methods:
     def _analysis(self, summaries: Sequence[Summary]) -> Iterable[str]:
         cube = self._cube
         if any("d_prime" in summary.measures for summary in summaries):
+            if is_matching(cube):
+                yield "Pairs of one person count as targets, and pairs of two as distractors."
             yield (
                 "AUC is the chance that a target's evidence exceeded a distractor's. Sensitivity "
                 "(d′) is from the pooled trials, with one yes and one no added, shared between "
@@ -221,7 +226,7 @@ class Methods:
             yield "Results are for untrained views unless stated, and leave out missing images."
         if any("distance_bin" in summary.along for summary in summaries):
             kinds = [words for name, words in _DISTANCES.items() if name in labels.binned(cube)]
-            kind = " or, on the thesis's grids, ".join(kinds)
+            kind = " or, on the Harvard and MPI grids, ".join(kinds)
             yield (
                 f"Distance from the nearest trained light is {kind}, "
                 "rounded to the nearest bin; the last bin holds any that are larger."
@@ -233,7 +238,7 @@ class Methods:
             if same_people(cube).any():
                 units += " where faces were sampled"
         if any("auc" in summary.measures for summary in summaries):
-            units += " (targets and distractors)"
+            units += ", both targets and distractors"
         if draws(cube).any():
             units += ", and over the draws of training lights"
         yield self._citing(

@@ -94,6 +94,7 @@ class _Page:
         config = config_of(cube)
         page = self.templates.get_template(REPORT).render(
             experiment=config.get("choices", {}).get("experiment") or "none",
+            task=config.get("choices", {}).get("task"),
             name=self.folder.resolve().name,
             design=design(cube),
             jobs=len(self.jobs),

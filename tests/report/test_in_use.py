@@ -45,7 +45,33 @@ def test_an_untrained_model_gives_its_reason_and_no_empty_sections(report, brows
     page = opened(browser, f"{report}?model=cone&split=single_frontal")
     assert "needs 3 training images" in page.inner_text(".reason:visible")
     assert page.is_hidden("#results")
+    assert page.is_hidden("nav [href='#results']")
     page.select_option("[name=split]", "frontal")
+    assert page.is_visible("#results")
+
+
+def test_a_failed_job_gives_its_cause_in_sight_and_no_empty_sections(
+    browser, tmp_path, monkeypatch
+):
+    def fragile(images):
+        if images.shape[1] == 16:
+            raise RuntimeError("out of <b>memory")
+        return images.reshape(len(images), -1)
+
+    monkeypatch.setattr("user_models.fragile", fragile, raising=False)
+    keys = "models=[embedding]", "models.embedding.function=user_models.fragile", "faces.count=3"
+    swept = "camera.size=16,24", "hydra/launcher=basic"
+    assert main(["run", "-m", *keys, *swept, f"out={tmp_path}"]) == 1
+    page = opened(browser, (tmp_path / "report.html").as_uri())
+    assert page.is_hidden(".error")
+    page.click("nav [href='#methods']")
+    page.select_option("[name=camera_size]", "16")
+    assert "RuntimeError: out of <b>memory" in page.inner_text(".error")
+    bar = page.locator("nav").bounding_box()
+    assert bar["y"] + bar["height"] <= page.locator(".error").bounding_box()["y"] < 700
+    assert page.locator("nav a:visible").all_inner_texts() == ["Sweep", "Methods"]
+    assert "No result" not in page.inner_text("main")
+    page.select_option("[name=camera_size]", "24")
     assert page.is_visible("#results")
 
 

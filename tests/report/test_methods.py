@@ -72,14 +72,14 @@ def test_everything_that_a_model_can_know_has_words():
 
 
 def test_it_says_which_lights_were_trained_and_which_model_had_more(config):
-    assert "default split, with a light at (0°, 0°)." in text(described(config))
+    assert "usual training views, with lighting from (0°, 0°)." in text(described(config))
     configs = [job.record.config for job in plan_of(["experiment=jackson"], Composer()).jobs]
     cube = made_up(models=list(configs[0]["models"])).assign_coords(yaw=0, pitch=0, roll=0)
     more = cube.trained | ((cube.model == "cone") & (cube.azimuth == 30))
     cube = joined("experiment", {"jackson_3": cube.assign_coords(trained=more.variable)})
     paragraph = text(Methods(cube, configs, summaries(cube)))
     assert "Training was on 1 view of each face" in paragraph
-    assert "in “jackson_4”, those with a light at (75°, 0°)" in paragraph
+    assert "in “jackson_4”, those with lighting from (75°, 0°)" in paragraph
     assert "In jackson_3, the model “cone” was also trained on 6 more lights drawn" in paragraph
     assert "also_train" not in paragraph
 
@@ -95,10 +95,11 @@ def test_no_packaged_setting_is_given_by_its_key(config, group):
         assert " = " not in text(described(config | {group: node})), file.name
 
 
-def test_every_citation_but_the_thesis_has_a_reference():
+def test_every_citation_has_a_reference():
     words = wording()
     cited = set(re.findall(r"{([^{}]+, \d{4})}", json.dumps(words, ensure_ascii=False)))
-    assert cited - words["references"].keys() == {"Jackson, 2002"}
+    assert "Jackson, 2002" in cited
+    assert cited <= words["references"].keys()
 
 
 def test_a_search_is_stated_with_its_agreement(config):

@@ -38,7 +38,7 @@ def curves(
         diagonal = np.eye(result.sizes[hue], dtype=bool)
         result = result.where(xr.DataArray(diagonal, dims=(hue, "point")))
     along = "point" if hue == x else x
-    joined = result[along].dtype.kind in "fiu" and hue != x
+    joined = result[along].dtype.kind in "fiu" and hue != x and result.sizes[along] > 1
     result = result.sortby(along) if joined else result
     ends = [result[end if end in result else measure].variable for end in (measure, "low", "high")]
     values = labels.factor(measure) * xr.Variable.concat(ends, "end")
@@ -49,7 +49,7 @@ def curves(
     by_size = joined and x == "gallery_size"  # whose axis is logarithmic, and whose chance falls
     positions = np.log10(positions) if by_size else positions
     dodge = np.linspace(-0.4, 0.4, len(names) + 2)[1:-1] * (not joined and hue != x)
-    if joined and len(places) > 1:  # a little apart, so that no marker hides another at a ceiling
+    if joined:  # a little apart, so that no marker hides another at a ceiling
         dodge = np.linspace(-1, 1, len(names) + 2)[1:-1] * min(
             np.ptp(positions) / 40, np.diff(positions).min() / 5
         )

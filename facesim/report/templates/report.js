@@ -15,6 +15,7 @@ function show({ slots, pictures }) {
       const none = element.matches(".alerts") ? "" : '<p class="quiet">No result for these settings.</p>';
       element.innerHTML = slot.views[key] ?? none;
       element.dataset.key = key;
+      element.classList.toggle("empty", !(key in slot.views));
     }
   }
   for (const image of all("img[data-picture]:not([src])")) {
@@ -30,6 +31,11 @@ function show({ slots, pictures }) {
   }
   for (const reason of all("[data-untrained]")) reason.hidden = reason.dataset.untrained !== model;
   document.body.classList.toggle("untrained", all(".reason:not([hidden])").length > 0);
+  // Where a job failed, its cause stands in for the sections that it would have filled.
+  for (const section of all("section:has([data-slot])")) {
+    section.hidden = all(".error").length > 0 && !section.querySelector("[data-slot]:not(.empty)");
+  }
+  for (const link of all("nav a")) link.hidden = !document.querySelector(link.hash).offsetParent;
   fit();
 }
 
@@ -82,5 +88,6 @@ addEventListener("popstate", followAddress);
 form.addEventListener("change", () => {
   history.pushState(null, "", `?${new URLSearchParams(new FormData(form))}`);
   show(views);
+  document.querySelector(".error, .reason:not([hidden])")?.scrollIntoView({ block: "nearest" });
 });
 document.body.classList.add("ready");
