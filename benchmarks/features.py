@@ -124,7 +124,7 @@ def scans(folder, faces):
 
 FEW_LIGHTS = "lights=sphere", "lights.count=7", "split=single_frontal"
 NETWORK = "models=[network]", "models.network.name=timm/resnet18.a1_in1k", *FEW_LIGHTS
-FILTERS = "faces.sex=female", "faces.age=[22,31]", "faces.skin_lightness=[42,51]"
+FILTERS = "faces.sex=female", "faces.age=[22,31]", "faces.skin_lightness=[52,67]"
 FEATURES = {  # how to use each, its two sizes, and their unit
     "plain": (run(), 7, 70, "faces"),  # what the rows of other runs are to be read against
     "match": (run("task=match", "camera.size=32"), 13, 130, "faces"),
