@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -109,6 +110,7 @@ class Layout:
         return phase not in _NOT_TESTS
 
 
+@lru_cache(1024)
 def loosely(text: str) -> str:
     """One spelling for texts that differ only in case, or in how they write a number."""
     try:

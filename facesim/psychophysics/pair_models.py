@@ -17,11 +17,12 @@ from facesim.images.photographed import Photographed
 from facesim.io.pictures import read_picture
 from facesim.jobs.settings import Settings
 from facesim.lights.base import lights_at
+from facesim.psychophysics.pair_table import PAIR
 from facesim.tasks.examiner import Examiner
 from facesim.views.camera import CameraSettings
 from facesim.views.poses import Poses
 
-_REMEMBERED = 256  # pictures whose features are kept
+_BLOCK = 128  # pictures; the features of two blocks are kept
 _ONLY_VIEW = np.array([0])
 
 
@@ -42,16 +43,29 @@ def similarities(
 
     matcher = Matcher.of(examiner, learnt_from).on(pictures)
 
-    see, place = lru_cache(_REMEMBERED)(matcher.see), {name: k for k, name in enumerate(files)}
-    found = pd.DataFrame(np.nan, items.index, list(settings.models))
-    for first, own in items.groupby("file_1"):
-        for start in range(0, len(own), _REMEMBERED):
-            seconds = own["file_2"].iloc[start : start + _REMEMBERED]
-            seen = [see(place[name]) for name in seconds]
-            alike = matcher.similarities(see(place[first]), _ONLY_VIEW, seen)
-            found.loc[seconds.index] = alike[0, 0].T.astype(float)
+    see = lru_cache(2 * _BLOCK)(matcher.see)
+    firsts, seconds = (pd.Index(files).get_indexer(items[column]) for column in PAIR)
+    found = np.empty((len(items), len(settings.models)))
+    for rows in _batches(firsts, seconds, len(files)):
+        seen = [see(second) for second in seconds[rows].tolist()]
+        found[rows] = matcher.similarities(see(int(firsts[rows[0]])), _ONLY_VIEW, seen)[0, 0].T
     failures = dict(matcher.trained.failures)
-    return found.drop(columns=list(failures)), failures
+    table = pd.DataFrame(found, items.index, list(settings.models))
+    return table.drop(columns=list(failures)), failures
+
+
+def _batches(firsts: Array, seconds: Array, pictures: int) -> list[Array]:
+    """The rows of pairs with one first picture, in an order that seldom needs a picture again.
+
+    Paired pictures are put near each other, and then two blocks of them are taken at a time.
+    """
+    from scipy.sparse import csgraph, csr_array
+
+    paired = csr_array((np.ones(len(firsts)), (firsts, seconds)), (pictures, pictures))
+    place = np.argsort(csgraph.reverse_cuthill_mckee(paired))
+    keys = np.stack([place[firsts], place[seconds] // _BLOCK, place[firsts] // _BLOCK])
+    order = np.lexsort(keys)
+    return np.split(order, np.flatnonzero(np.diff(keys[:, order]).any(0)) + 1)
 
 
 def _require_each_picture_alone(camera: CameraSettings) -> None:

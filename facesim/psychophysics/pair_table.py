@@ -35,8 +35,12 @@ class PairTable:
                 raise InputError(f"{sheet.name} has no column {missing[0]}: name it, as in "
                                  f"--column {missing[0]}=left_image.")  # fmt: skip
             folder = images or (sheet.path.parent if sheet.path else Path())
+            names: dict[str, str] = {}  # by cell: every participant repeats them
             for row in sheet.rows:
-                record = {column: _picture(row, column, folder, files) for column in PAIR}
+                for column in PAIR:
+                    if row.cells[column] not in names:
+                        names[row.cells[column]] = _picture(row, column, folder, files)
+                record = {column: names[row.cells[column]] for column in PAIR}
                 records.append(
                     record | {"place": row.place, "same": _truth(row)} | _said(row, layout)
                 )
