@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr, ndtri
 
+from facesim.tasks.foils import neighbours
+
 
 def normal(random, sd, *shape):
     return sd * random.standard_normal(shape, np.float32)
@@ -43,6 +45,24 @@ def yes_no(task, d_prime, people, person_sd, runs=1000):
         coords = {"candidate": ["(target)", *(f"d{i}" for i in range(people))]}
     coords |= {"face": [f"f{i}" for i in range(len(evidence))], "trained": False}
     return xr.Dataset({"evidence": (dims, evidence), "criterion": ndtri(0.9)}, coords)
+
+
+def matching(d_prime, people, person_sd, runs=1000):
+    """Similarities of SD 1 to four foils. A person sways pairs as either image, as does a pair."""
+    random, faces = np.random.default_rng(people), np.arange(people)
+    foils = neighbours(faces, 4)
+    similarity = normal(random, (1 - person_sd**2) ** 0.5, people, 5, 2, runs, 5)
+    similarity[..., 0] += d_prime + normal(random, person_sd, people, 1, 1, runs)
+    own = normal(random, person_sd / 3**0.5, people, 1, runs)
+    half = own + normal(random, person_sd / 6**0.5, people, people, runs)
+    shared = (half + half.swapaxes(0, 1))[faces[:, None], foils]
+    similarity[..., 1:] += shared.swapaxes(1, 2)[:, None, None]
+    names = np.char.add("f", faces.astype(str))
+    dims = "face", "light", "reference", "model", "candidate"
+    coords = {"face": names, "candidate": ["(target)", *"1234"], "trained": False}
+    coords["shown"] = ("face", "candidate"), names[np.column_stack([faces, foils])]
+    coords["same_view"] = ("light", "reference"), np.zeros((5, 2), bool)
+    return xr.Dataset({"similarity": (dims, similarity), "criterion": d_prime / 2}, coords)
 
 
 def covered(result, truth):

@@ -43,6 +43,11 @@ class Jackknife:
     def __init__(self, rows: pd.DataFrame, terms: Sequence[Any], groups: int, most: int) -> None:
         varied = [f for f in _FACTORS if f == "person" or (f in rows and rows[f].max() > 0)]
         keys = {name: rows[name].to_numpy() for name in ("group", *varied, "repeat")}
+        if "foil" in rows and rows["foil"].any():
+            person, foil = keys["person"], rows["foil"].to_numpy()
+            keys["partner"] = np.where(foil != 0, person + foil, -1)
+            keys["lower"] = np.minimum(person, keys["partner"])
+            keys["higher"] = np.maximum(person, keys["partner"])
         cell, last = numbered(list(keys.values()))
         self._keys = {name: key[last] for name, key in keys.items()}
         self._cells = np.array([np.bincount(cell, term) for term in terms], float)
@@ -76,6 +81,10 @@ class Jackknife:
             for other, varies in earlier.items():
                 both = self._variance(statistic, trials, factor, other)[0]
                 shared = np.fmax(shared, np.where(varies, both, 0))
+            if factor == "person" and "partner" in self._keys:
+                # A pair's own noise is in the estimate twice, once for each of its people.
+                twice = self._variance(statistic, trials, "lower", "higher")[0]
+                shared = np.fmax(shared, np.minimum(twice, own / 2))
             earlier[factor] = count > 1
             student = stdtrit(np.maximum(count - 1, 1), (1 + level) / 2)
             if factor == "person":
@@ -90,7 +99,7 @@ class Jackknife:
         self, statistic: Callable[..., Array], trials: Callable[..., Array], *factors: str
     ) -> tuple[Array, Array]:
         """(G,) the variance from leaving out each combination of the factors, and their number."""
-        units = self._units(*factors)
+        units = self._either_person() if factors == ("person",) else self._units(*factors)
         counted = self._counted(units, trials)
         group, sums = units.group[counted], units.sums[:, counted]
         place = np.arange(len(group)) - np.searchsorted(group, group)
@@ -109,6 +118,16 @@ class Jackknife:
         unit, last = numbered(keys)
         sums = np.array([np.bincount(unit, term) for term in self._cells[:, applies]], float)
         return Units(keys[0][last], sums)
+
+    def _either_person(self) -> Units:
+        """A pair of two people is left out with each of them."""
+        if "partner" not in self._keys:
+            return self._units("person")
+        paired = np.flatnonzero(self._keys["partner"] >= 0)
+        cells = np.concatenate([np.arange(self._cells.shape[1]), paired])
+        person = np.append(self._keys["person"], self._keys["partner"][paired])
+        unit, last = numbered([group := self._keys["group"][cells], person])
+        return Units(group[last], np.array([np.bincount(unit, t) for t in self._cells[:, cells]]))
 
     def _counted(self, units: Units, trials: Callable[..., Array]) -> Array:
         whole = self.sums[:, units.group]

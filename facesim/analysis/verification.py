@@ -58,7 +58,7 @@ def pairs_of(cube: xr.Dataset, by: By, include_trained: bool) -> Trials:
     found = []
     for trials in tasks_in(cube).values():
         if "signal" in trials:
-            found.append(trials | {"other": xr.Variable((), 0)})
+            found.append(trials | {"other": trials["foil"]})
         elif "score" in cube:
             found.append(_scored_pairs(cube, trials["correct"].notnull()))
     if not found:

@@ -150,9 +150,11 @@ def yes_no_trials(
     """The columns of the trial table, with a trial wherever there is evidence.
 
     `distractor` numbers the person shown, where that is not one of the cube's faces; else −1.
+    The column `foil` is for a pair of two of the cube's faces: the places from one to the other.
     """
     lead = evidence - criterion
     correct = ((lead > 0) == signal).astype(np.float32).where(lead.notnull())
     margin = lead * (2 * signal - 1).astype(np.int8)
     columns = {"correct": correct, "margin": margin, "signal": signal, "evidence": evidence}
-    return columns | {"distractor": xr.Variable((), -1) if distractor is None else distractor}
+    columns["distractor"] = xr.Variable((), -1) if distractor is None else distractor
+    return columns | {"foil": xr.Variable((), 0)}

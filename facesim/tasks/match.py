@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from msgspec import Meta
 
@@ -133,7 +134,13 @@ def pair_trials(cube: xr.Dataset, similarity: xr.Variable) -> dict[str, xr.Varia
     """The columns of the trial table, for the pairs that have a similarity."""
     candidate = cube.variables["candidate"]
     same = xr.Variable(candidate.dims, candidate.values == TARGET)
-    return yes_no_trials(similarity, same, cube.variables["criterion"])
+    faces = pd.Index(np.ravel(cube["face"]))
+    first, second = (
+        xr.Variable(names.dims, faces.get_indexer(np.ravel(names)).reshape(names.shape))
+        for names in (cube["face"], cube["shown"])
+    )
+    foil = (second - first).where(second >= 0, 0).astype(np.int32)
+    return yes_no_trials(similarity, same, cube.variables["criterion"]) | {"foil": foil}
 
 
 def _choices(similarity: Array, shown: Array, references: Array) -> Array:

@@ -8,7 +8,7 @@ import xarray as xr
 from made_up_cubes import joined, made_up
 from scipy.special import ndtr, ndtri
 from scipy.stats import ttest_1samp
-from simulated_experiments import covered, naming, yes_no
+from simulated_experiments import covered, matching, naming, yes_no
 
 import facesim
 import facesim.analysis.accessor
@@ -55,6 +55,15 @@ def test_yes_no_intervals_cover(task, d_prime):
         most = 0.985 if name == "auc" and d_prime < 1 else 1
         print(name, end=" ")
         check([covered(cube.facesim.measure(name), truth) for cube in cubes], most)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("d_prime", [0, 1.5])
+def test_intervals_of_matching_cover(d_prime):
+    cubes = [matching(d_prime, people, sd) for people in (10, 30) for sd in (0, 0.6)]
+    truths = {"auc": ndtr(d_prime / 2**0.5), "d_prime": d_prime}
+    for name, truth in (truths | {"false_alarm_rate": ndtr(-d_prime / 2)}).items():
+        check([covered(cube.facesim.measure(name), truth) for cube in cubes], 0.995)
 
 
 @pytest.mark.parametrize(("rates", "most"), [((0.75, 0.75), 0.98), ((0.99, 0.97), 1)])
