@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtr, ndtri
 
+from facesim.tasks import choices
 from facesim.tasks.foils import neighbours
 
 
@@ -62,7 +63,10 @@ def matching(d_prime, people, person_sd, runs=1000):
     coords = {"face": names, "candidate": ["(target)", *"1234"], "trained": False}
     coords["shown"] = ("face", "candidate"), names[np.column_stack([faces, foils])]
     coords["same_view"] = ("light", "reference"), np.zeros((5, 2), bool)
-    return xr.Dataset({"similarity": (dims, similarity), "criterion": d_prime / 2}, coords)
+    variables = {"similarity": (dims, similarity), "criterion": d_prime / 2}
+    for choose in choices.two_alternative, choices.match_to_sample:
+        variables[choose.__name__] = dims[:-1], choose(similarity)
+    return xr.Dataset(variables, coords)
 
 
 def covered(result, truth):

@@ -66,6 +66,10 @@ class Accessor:
         A few errors cannot show how far errors cluster in people, so a person's trials are then
         assumed to correlate by 0.1. The assumption has half the weight at three errors, and fades
         with more. Ten people who make no error in 60 probes each get 94.4–100%.
+
+        The end towards 50% also allows for errors to cluster more as they become commoner, as
+        they do if people's rates follow a beta distribution. In `task=match`, a person is left out
+        as a foil too.
         """
         return identification.accuracy(
             self._cube, by, include_trained=include_trained, level=level, resamples=resamples

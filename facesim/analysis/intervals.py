@@ -1,7 +1,8 @@
 """A measure in each group of trials, with its interval.
 
 A share of trials gets Wilson's interval for as many independent trials as its jackknife variance
-is worth, with Student's t. So it stays within 0 and 1, and has a width there too.
+is worth, with Student's t. So it stays within 0 and 1, and has a width there too. Its end
+towards ½ allows for errors to cluster more in people as they become commoner.
 """
 
 from typing import Any
@@ -56,7 +57,8 @@ def with_interval(
             ends = _ends(jackknife, measure, level) if resamples else (middle * np.nan,) * 2
         counts = jackknife.people(measure.trials), measure.trials(*jackknife.sums)
         np.copyto(found, [middle, *ends, *counts], where=jackknife.sums[0] > 0)
-    names, values = (name, "low", "high", "people", "probes"), [*found[:3], *found[3:].astype(int)]
+    names = name, "low", "high", "people", "probes"
+    values = *found[:3], *found[3:].round().astype(int)
     result = trials.result(dict(zip(names, values, strict=True)))
     return result.assign_attrs(level=level, resamples=resamples)
 
@@ -100,12 +102,32 @@ def _wilson(jackknife: Jackknife, share: Share, level: float) -> tuple[Array, Ar
     spread = jackknife.spread(share.value, share.trials, level)
     # The design effect is how many times the variance of independent trials this share has.
     errors = trials * value * (1 - value)  # about the number of the rarer outcome
-    observed = np.where(errors > 1e-9, spread.variance * trials**2 / errors, 0 * spread.variance)
-    observed *= 1 + observed / (observed + errors + 1e-9)  # errors in few people are a poor guide
-    assumed = 1 + _ASSUMED_CORRELATION * np.maximum(trials / spread.people - 1, 0)
+    seen = np.where(errors > 1e-9, spread.variance * trials**2 / errors, 0 * spread.variance)
+    observed = seen * (1 + seen / (seen + errors + 1e-9))  # errors in few people are a poor guide
+    others = np.maximum(trials / spread.people - 1, 0)  # of one person's trials
     doubt = 1 / (1 + (errors / _FEW_ERRORS) ** 2)
-    effect = doubt * assumed + (1 - doubt) * observed
-    pull = spread.student**2 * effect / trials
-    reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4)
-    low, high = ((value + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    effect = doubt * (1 + _ASSUMED_CORRELATION * others) + (1 - doubt) * observed
+    clustered = (1 - doubt) * np.maximum(seen - 1, 0)
+    correlation = np.where(others > 0, (observed - 1) / others, 1).clip(0, 1)
+
+    def end(side: int, effect: Array) -> Array:
+        pull = spread.student**2 * effect / trials
+        reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4)
+        return np.asarray((value + pull / 2 + side * reach) / (1 + pull))
+
+    low, high = (
+        end(side, effect + clustered * _growth(value, end(side, effect), correlation))
+        for side in (-1, 1)
+    )
     return low.clip(0, value), high.clip(value, 1), spread.variance
+
+
+def _growth(value: Array, end: Array, correlation: Array) -> Array:
+    """By what fraction the people's part of the design effect is larger at `end` than at `value`.
+
+    A sample that lacks the rare people who err most shows too few errors and too little clustering
+    alike. If people's rates follow a beta distribution, its skew makes their variance grow as
+    p(1 − p) to the power 2 / (1 + correlation), where Wilson allows for the power 1.
+    """
+    ratio = end * (1 - end) / np.maximum(value * (1 - value), 1e-12)
+    return np.asarray(np.maximum(ratio, 1) ** ((1 - correlation) / (1 + correlation)) - 1)

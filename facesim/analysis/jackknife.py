@@ -44,12 +44,13 @@ class Jackknife:
         varied = [f for f in _FACTORS if f == "person" or (f in rows and rows[f].max() > 0)]
         keys = {name: rows[name].to_numpy() for name in ("group", *varied, "repeat")}
         if "foil" in rows and rows["foil"].any():
-            person, foil = keys["person"], rows["foil"].to_numpy()
-            keys["partner"] = np.where(foil != 0, person + foil, -1)
-            keys["lower"] = np.minimum(person, keys["partner"])
-            keys["higher"] = np.maximum(person, keys["partner"])
+            foil = rows["foil"].to_numpy()
+            keys["partner"] = np.where(foil != 0, keys["person"] + foil, -1)
         cell, last = numbered(list(keys.values()))
         self._keys = {name: key[last] for name, key in keys.items()}
+        if "partner" in keys:  # a pair is the same in either order
+            pair = self._keys["person"], self._keys["partner"]
+            self._keys |= {"lower": np.minimum(*pair), "higher": np.maximum(*pair)}
         self._cells = np.array([np.bincount(cell, term) for term in terms], float)
         self._factors, self._groups, self._most = varied, groups, most
         self.sums = np.array([np.bincount(self._keys["group"], s, groups) for s in self._cells])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from facesim.analysis.choices import forced_choice, has_foils
 from facesim.analysis.intervals import mean_of, with_interval
 from facesim.analysis.trials import (
     MEAN,
@@ -19,9 +20,11 @@ from facesim.analysis.trials import (
 )
 from facesim.cube.facts import config_of, seed_dims, view_dims
 from facesim.errors import InputError
+from facesim.tasks.match import CHOICES
 from facesim.tasks.stored import tasks_in
 
-_KINDS = dict.fromkeys(("correct", "hit", "false_alarm"), PROPORTION) | {"true_rank": RANK}
+_SHARES = "correct", "hit", "false_alarm", *CHOICES
+_KINDS = dict.fromkeys(_SHARES, PROPORTION) | {"true_rank": RANK}
 
 
 def headline(cube: xr.Dataset) -> str:
@@ -36,6 +39,8 @@ def measured(
     """One of the tasks' measures, or any variable's mean, with its interval."""
     if measure not in MEASURES:
         values, kind = named(cube, measure), _KINDS.get(measure, MEAN)
+        if measure in CHOICES and has_foils(cube) and options.get("resamples") != 0:
+            return forced_choice(cube, measure, by, include_trained, **options)
         return mean_of(cube, values, by, kind=kind, include_trained=include_trained, **options)
     trials = trials_of(cube, trial_columns(cube, measure), by, include_trained)
     return with_interval(trials, measure, MEASURES[measure], **options)

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 from made_up_cubes import joined, made_up
 from scipy.special import ndtr, ndtri
-from scipy.stats import ttest_1samp
+from scipy.stats import binomtest, ttest_1samp
 from simulated_experiments import covered, matching, naming, yes_no
 
 import facesim
@@ -28,6 +28,23 @@ def check(found, most):
 @pytest.mark.parametrize("people", [5, 10, pytest.param(30, marks=pytest.mark.slow)])
 def test_intervals_cover_with_a_fixed_split(rate, most, people):
     check([covered(naming(rate, people, sd).facesim.accuracy(), rate) for sd in CLUSTERING], most)
+
+
+@pytest.mark.parametrize(
+    ("rate", "people"),
+    [(0.95, 20), (0.05, 20), pytest.param(0.99, 100, marks=pytest.mark.slow)],
+)
+def test_intervals_cover_where_a_few_people_make_most_errors(rate, people):
+    cubes = (naming(rate, people, sd, runs=2000 if people > 20 else 1000) for sd in (1, 1.5))
+    check([covered(cube.facesim.accuracy(), rate) for cube in cubes], 0.99)
+
+
+def test_people_who_are_always_right_or_always_wrong_count_as_one_trial_each():
+    right = np.repeat(np.arange(400)[:, None] >= 40, 30, 1)
+    cube = xr.Dataset({"correct": (("face", "light"), 1.0 * right)}, {"trained": False})
+    found = cube.facesim.accuracy()
+    expected = binomtest(360, 400).proportion_ci(method="wilson")
+    np.testing.assert_allclose([found.low, found.high], expected, atol=1e-3)
 
 
 @AIMS
@@ -64,6 +81,34 @@ def test_intervals_of_matching_cover(d_prime):
     truths = {"auc": ndtr(d_prime / 2**0.5), "d_prime": d_prime}
     for name, truth in (truths | {"false_alarm_rate": ndtr(-d_prime / 2)}).items():
         check([covered(cube.facesim.measure(name), truth) for cube in cubes], 0.995)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("d_prime", [1, 3])
+def test_intervals_of_forced_choices_cover(d_prime):
+    cube = matching(d_prime, 20, 0.8)
+    truths = {"two_alternative": ndtr(d_prime / 2**0.5)}
+    truths["match_to_sample"] = cube.match_to_sample.mean().item()  # over 20,000 people
+    check([covered(cube.facesim.measure(name), truth) for name, truth in truths.items()], 0.995)
+
+
+@pytest.mark.slow
+def test_intervals_of_the_equal_error_rate_of_matching_cover():
+    found = matching(2, 15, 0.7, runs=300).facesim.verification(far=0.1)
+    check([covered(found.rename(eer_low="low", eer_high="high"), ndtr(-1))], 0.995)
+
+
+@pytest.mark.parametrize("name", ["two_alternative", "match_to_sample"])
+def test_a_forced_choice_is_its_cells_mean_in_any_selection(name):
+    whole = matching(1, 7, 0.5, runs=2).assign_coords(light=[*"abcde"])
+    chosen = {}, {"face": [0, 3, 4]}, {"candidate": 0}, {"candidate": [0]}, {"candidate": [0, 2]}
+    for cube in map(whole.isel, chosen):
+        found = cube.facesim.measure(name, "light").transpose("light", ...)
+        np.testing.assert_allclose(found[name], cube[name].mean(["face", "reference"]), 1e-6)
+        assert (found.probes == 2 * cube.sizes["face"]).all()
+        assert (found.people == cube.sizes["face"]).all()
+    perfect = matching(50, 7, 0, runs=1).facesim.measure(name)
+    assert perfect.low < 0.99 and perfect.high == pytest.approx(1)
 
 
 @pytest.mark.parametrize(("rates", "most"), [((0.75, 0.75), 0.98), ((0.99, 0.97), 1)])
