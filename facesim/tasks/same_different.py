@@ -8,6 +8,7 @@ import xarray as xr
 
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
+from facesim.seeds import stream
 from facesim.tasks.base import SMALL_GALLERY, ResultSize, Verdict
 from facesim.tasks.evidence import YesNo, as_strangers, says_yes, yes_no_trials
 from facesim.tasks.examiner import Examiner, Scored
@@ -31,12 +32,16 @@ class SameDifferent(YesNo):
         names, targets = examiner.images.faces, self.targets(examiner)
         # The criterion needs no more pairs than the largest small gallery has.
         paired = min(targets - 1, -(-(SMALL_GALLERY**2) // targets))
+        # Not each face's neighbours in the list, who are often of its own group.
+        firsts = stream(0, "strangers").integers(targets - 1, size=(targets, 1))
 
         def as_itself(scored: Scored) -> Array:
             """The score and evidence for its own face, then a training image's for some others."""
             own = np.take_along_axis(scored.scores, scored.faces[:, None], 1)
             strangers, mismatch = as_strangers(scored), np.full((len(own), paired), np.nan)
-            mismatch[scored.trained] = self.weigh(scored.model, strangers, strangers[:, :paired])
+            places = (firsts[scored.faces[scored.trained]] + np.arange(paired)) % (targets - 1)
+            chosen = np.take_along_axis(strangers, places, 1)
+            mismatch[scored.trained] = self.weigh(scored.model, strangers, chosen)
             return np.hstack([own, self.weigh(scored.model, scored.scores, own), mismatch])
 
         def as_each_target(scored: Scored) -> Array:

@@ -165,3 +165,10 @@ def test_old_new_without_scores_gives_the_same_answers_and_names_the_nearest():
     assert "score" not in lean and lean.evidence.equals(full.evidence)
     assert (lean.nearest == full.score.idxmax("candidate")).all()
     assert lean.facesim.detection().equals(full.facesim.detection())
+
+
+def test_the_rate_holds_in_a_large_gallery_that_is_sorted_by_group():
+    groups = np.random.default_rng(1).normal(size=(5, 1, 8, 8)).astype(np.float32)
+    kinds = np.r_[np.arange(5).repeat(120), np.arange(100) % 5]
+    result = evaluate(SameDifferent(distractors=100), pictures(700) + groups[kinds])
+    assert result.false_alarm.mean() == pytest.approx(0.1, abs=0.015)
