@@ -42,14 +42,20 @@ class Audit:
         guesses, answers = estimates.scores.copy(), _answers(full)
         if counts:
             self.exact_scores += refine(estimates, self.search.width, full.__getitem__)
-            self.agreed += int((_answers(estimates.scores) == answers).sum())
+            agreed = _answers(estimates.scores) == answers
+            self.agreed += int(agreed.sum())
             self.probes += len(probes)
+            if not agreed.all():  # the replay below cannot see `exact` differing from `score`
+                self._widen()
         while self.worthwhile:
             replay = Estimates(guesses.copy(), lambda which, faces: full[which, faces])
             refine(replay, self.search.width // 2, full.__getitem__)
             if (_answers(replay.scores) == answers).all():
                 break
-            self.search = replace(self.search, width=2 * self.search.width)
+            self._widen()
+
+    def _widen(self) -> None:
+        self.search = replace(self.search, width=2 * self.search.width)
 
 
 def _answers(scores: Array) -> Array:

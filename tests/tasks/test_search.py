@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -144,6 +145,24 @@ def test_a_run_widens_a_search_that_misses_and_gives_up_one_that_must_be_too_wid
     assert cube.search_checked.values.tolist() == [0, SAMPLE, SAMPLE, 0]
     np.testing.assert_array_equal(cube.search_agreement, [np.nan, 1, 1, np.nan])
     np.testing.assert_allclose(cube.search_share, [1, 16 / 210, 32 / 210, 1], atol=0.01)
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """Changes a model's `score`, but not the first pass that came with it."""
+
+    def fit(self, training):
+        own = _Misleading(Correlation().fit(training).score, 0)
+        return SimpleNamespace(
+            score=lambda probes: own.score(probes).round(2) + own.score(probes[:, :, ::-1]) / 100,
+            first_pass=own.first_pass,
+        )
+
+
+def test_a_search_whose_exact_scores_are_not_the_models_is_given_up():
+    run = *LARGE, "models=[correlation]", f"+models.own={{_target_:{__name__}.Inherited}}"
+    searched, full = facesim.run(*run), facesim.run(*run, "task.exhaustive=true")
+    assert (searched.predicted == full.predicted).all()
 
 
 def test_the_recorded_agreement_can_be_below_one(monkeypatch):
