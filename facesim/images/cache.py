@@ -37,6 +37,10 @@ class RenderCache:
                 return cls(cache_folder().absolute() / "renders", float(text) * 1e9)
         raise InputError(f"FACESIM_CACHE_GB={text} is not a number of gigabytes.")
 
+    def read(self, key: str, rows: Array, shape: tuple[int, ...]) -> Array | None:
+        """These ascending rows of an entry; None if it is missing or damaged."""
+        return _read(self.folder / f"{key}.f32", rows, shape)
+
     def get(
         self, key: str, rows: Array, shape: tuple[int, ...], render: Callable[[], Array]
     ) -> Array:

@@ -232,16 +232,20 @@ class Rendered(ImageSet):
         head = cache(partial(self.heads.mesh, face))
         if self.cache is None:
             return self._render(head, face, views)
-        if (key := self._keys.get(face)) is None:
-            label = self.faces[face] if self._draws_by_face else None
-            key = self._keys[face] = digest(self.stage, head(), label)
+        label = self.faces[face] if self._draws_by_face else None
+        fresh_key = cache(lambda: digest(self.stage, head(), label))
         step = max(1, _ENTRY_BYTES // self.image_bytes)
         parts = []
         for start in np.unique(views // step) * step:
             block = np.arange(start, min(start + step, len(self.views)))
             rows = views[views // step == start // step] - start
-            render = partial(self._render, head, face, block)
-            parts.append(self.cache.get(f"{key}-{start}", rows, self.image_shape, render))
+            key = self._keys.get(face)
+            found = self.cache.read(f"{key}-{start}", rows, self.image_shape) if key else None
+            if found is None:  # stored only under the head that is rendered: its file may change
+                key = self._keys[face] = fresh_key()
+                render = partial(self._render, head, face, block)
+                found = self.cache.get(f"{key}-{start}", rows, self.image_shape, render)
+            parts.append(found)
         return joined(parts)
 
     def _render(self, head: Callable[[], Mesh], face: int, views: Array) -> Array:

@@ -146,3 +146,15 @@ def test_a_stack_made_in_batches_has_every_image_in_its_place(monkeypatch):
     images = image_set("cache=false", "camera.noise=0.1")
     monkeypatch.setattr("facesim.images.base.BATCH_BYTES", 25 * images.image_bytes)
     np.testing.assert_array_equal(images.stacked(), [images.images(0), images.images(1)])
+
+
+def test_a_head_that_changes_during_a_run_is_not_stored_as_the_one_before(cache, monkeypatch):
+    monkeypatch.setattr(rendered, "_ENTRY_BYTES", 1)
+    images, last = image_set(), np.array([5])
+    now = [images.heads.mesh(0)]
+    edited = replace(images, heads=replace(images.heads, mesh=lambda face: now[0]))
+    edited.images(0, np.array([0]))
+    now[0] = images.heads.mesh(1)
+    edited.images(0, last)
+    expected = image_set("cache=false").images(0, last)
+    np.testing.assert_array_equal(image_set().images(0, last), expected)
