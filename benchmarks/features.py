@@ -101,7 +101,7 @@ def pairs(folder, count):
 
 def build(folder, people):
     programs = "--build", "jspsych", "--build", "psychopy"
-    return Ways(("trials", database(folder, 30), "--participants", people, *programs, "out={out}"))
+    return Ways(("trials", database(folder, 10), "--participants", people, *programs, "out={out}"))
 
 
 def power(folder, faces):
@@ -122,7 +122,7 @@ def scans(folder, faces):
     return run_of(("faces=meshes", f"faces.path={heads}", *scene(faces)[1:]))
 
 
-FEW_LIGHTS = "lights=sphere", "lights.count=7", "split=single_frontal"
+FEW_LIGHTS = "lights=list", "lights.directions=[[0,0],[35,10],[-50,20]]", "split=single_frontal"
 NETWORK = "models=[network]", "models.network.name=timm/resnet18.a1_in1k", *FEW_LIGHTS
 FILTERS = "faces.sex=female", "faces.age=[22,31]", "faces.skin_lightness=[52,67]"
 FEATURES = {  # how to use each, its two sizes, and their unit
@@ -130,7 +130,7 @@ FEATURES = {  # how to use each, its two sizes, and their unit
     "match": (run("task=match", "camera.size=32"), 13, 130, "faces"),
     "filters": (run(*FILTERS, "faces.ancestry=asian"), 7, 70, "faces"),
     "pairs": (pairs, 170, 1700, "pairs"),
-    "power": (power, 3, 30, "faces"),
+    "power": (power, 3, 10, "faces"),  # naming takes ten at most
     "build": (build, 11, 110, "people"),
     "embed": (function("embed"), 7, 70, "faces"),
     "rdm": (function("rdm"), 7, 70, "faces"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -49,7 +50,7 @@ class ModelResults:
         unused = {"reference"} - set(filled.dims)  # another task's, in a sweep
         return cls(cube.assign(columns).isel(used).drop_dims(unused, errors="ignore"), task)
 
-    @property
+    @cached_property
     def paired(self) -> bool:
         """Whether a trial has a studied `target` as well as the face that is shown."""
         return "candidate" in self.cube["correct"].dims
