@@ -184,7 +184,7 @@ class Methods:
             if all(angle.dims == ("light",) for angle in angles):
                 chosen = np.transpose(angles)[trained.values].round(1)
                 if len(chosen) <= _LONGEST_LIST and np.isfinite(chosen).all():
-                    text += f", with lighting from {_spelt('train', chosen.tolist())}"
+                    text += f", lit from {_spelt('train', chosen.tolist())}"
         return text
 
     def _further_training(self) -> Iterable[str]:

@@ -10,6 +10,10 @@ from facesim.studies import yale_b
 from facesim.studies.presenting import tabulated
 
 EXPERIMENTS = ("networks",)
+_REPRESENTED = (
+    ("Share of the features' variance (%)", SHARES, ["identity", "light"]),
+    ("Error (°) in the light's direction, on unseen faces", ERRORS, ["decoded", "blind guess"]),
+)
 
 
 def tables(cube: xr.Dataset) -> list[Table]:
@@ -20,10 +24,7 @@ def tables(cube: xr.Dataset) -> list[Table]:
         made += tabulated("Equal error rate (%), lights pooled", found, "eer", "measure")
     if SHARES[0] in cube:
         found = representation(cube)
-        for title, names in {
-            "Share of the features' variance (%)": SHARES,
-            "Error (°) in the light's direction, decoded across faces": ERRORS,
-        }.items():
+        for title, names, headings in _REPRESENTED:
             part = found.sel(measure=list(names)).rename(value=names[0])
-            made += tabulated(title, part, names[0], "measure")
+            made += tabulated(title, part.assign_coords(measure=headings), names[0], "measure")
     return made

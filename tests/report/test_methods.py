@@ -72,7 +72,7 @@ def test_everything_that_a_model_can_know_has_words():
 
 
 def test_it_says_which_lights_were_trained_and_which_model_had_more(config):
-    assert "usual training views, with lighting from (0°, 0°)." in text(described(config))
+    assert "usual training views, lit from (0°, 0°)." in text(described(config))
     configs = [job.record.config for job in plan_of(["experiment=jackson"], Composer()).jobs]
     cube = made_up(models=list(configs[0]["models"])).assign_coords(yaw=0, pitch=0, roll=0)
     more = cube.trained | ((cube.model == "cone") & (cube.azimuth == 30))
