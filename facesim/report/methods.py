@@ -243,8 +243,8 @@ class Methods:
             units += ", and over the draws of training lights"
         yield self._citing(
             f"Intervals (95%) rest on the jackknife over {units} ({{Efron & Tibshirani, 1993}}), "
-            "with Student's t; for a proportion they are Wilson's, at the effective number of "
-            "trials."
+            "with Student's t; for proportions they are Wilson's, at each end's effective number "
+            "of trials."
         )
         pooled = f"pooled over seeds {listed(seeds)}" if len(seeds) > 1 else f"with seed {seeds[0]}"
         yield f"The simulation used facesim {cube.attrs.get('facesim_version', '')}, {pooled}."
