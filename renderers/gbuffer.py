@@ -8,11 +8,21 @@ import numpy as np
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import F, Scalar, U, Vector, dot, kernel, lowest_bit, minus
-from facesim.compute.lanes import WIDTH, Lanes, least, load, most, root, splat, store
-from facesim.compute.picking import (
-    Whole,
+from facesim.compute.lanes import (
+    WIDTH,
+    Lanes,
     aligned,
     floor,
+    least,
+    load,
+    most,
+    padded,
+    root,
+    splat,
+    store,
+)
+from facesim.compute.picking import (
+    Whole,
     gather,
     gather_four,
     greater,
@@ -20,7 +30,6 @@ from facesim.compute.picking import (
     places,
     store_indices,
     where,
-    whole_lanes,
 )
 from facesim.renderers.scene import Camera, Mesh
 from facesim.renderers.surface import arrays, planes_and_normals, roughness_of
@@ -69,7 +78,7 @@ def rasterize(mesh: Mesh, camera: Camera, glossy: bool = False) -> GBuffer:
     screen = aligned(len(vertices), 4)
     _project(vertices, side, *optics, screen)
     # Rows are a little longer than they need be, or those of a power of two would share cache sets.
-    owner = aligned(side, whole_lanes(side) + WIDTH).view(np.uint32)
+    owner = aligned(side, padded(side) + WIDTH).view(np.uint32)
     spans = np.empty((size, 3), np.int64)
     hidden = np.zeros((size, side), np.uint32)  # _NOTHING outside the aperture
     if camera.aperture is not None:
@@ -83,7 +92,7 @@ def rasterize(mesh: Mesh, camera: Camera, glossy: bool = False) -> GBuffer:
         _find_spans(own, hidden[rows], spans[rows])
 
     threads.each(scan, threads.spans(size))
-    lengths = whole_lanes(spans[:, 2] * (samples**2 - 1) + whole_lanes(spans[:, 2]))
+    lengths = padded(spans[:, 2] * (samples**2 - 1) + padded(spans[:, 2]))
     spans[:, 0] = np.cumsum(lengths) - lengths
     planes, normals = planes_and_normals(vertices, triangles)
     textured = mesh.uv is not None and mesh.texture is not None

@@ -4,7 +4,8 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.compute.jit import Scalar, U, Vector, cross, dot, kernel, minus, row
-from facesim.compute.picking import Whole, aligned, whole_lanes
+from facesim.compute.lanes import aligned, padded
+from facesim.compute.picking import Whole
 from facesim.renderers.scene import Camera, Lighting, Mesh, SceneError
 
 
@@ -67,7 +68,7 @@ def _winding_number(vertices: Array, triangles: Array, point: Array) -> float:
 
 def planes_and_normals(vertices: Array, triangles: Array) -> tuple[Array, Array]:
     """The triangles' planes (4, T in whole lanes), positive outside, and vertex normals (V, 3)."""
-    planes = aligned(4, whole_lanes(len(triangles)))
+    planes = aligned(4, padded(len(triangles)))
     planes[:, len(triangles) :] = 0
     normals = np.zeros((len(vertices), 3), np.float32)
     _planes_and_normals(vertices, triangles, planes, normals)

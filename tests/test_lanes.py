@@ -4,6 +4,7 @@ from numba import TypingError
 
 from facesim.compute import lanes
 from facesim.compute.jit import kernel
+from facesim.compute.picking import greater
 
 
 @kernel
@@ -16,7 +17,7 @@ def every_operation(a, b, out):
     lanes.store(out, 16, lanes.most(x, y) - 3 * lanes.least(x, 0))
     lanes.store(out, 32, lanes.root(lanes.absolute(x)) + lanes.where_greater(x, y, 1, y))
     lanes.prefetch(a, 10**9)
-    return lanes.total(x), lanes.greatest(y), lanes.padded(17), lanes.bits_below(x, 0.5)
+    return lanes.total(x), lanes.greatest(y), lanes.padded(17), greater(0.5, x)
 
 
 @pytest.mark.parametrize("run", [every_operation, every_operation.py_func])

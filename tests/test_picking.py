@@ -10,7 +10,7 @@ from facesim.compute.jit import kernel
 def every_operation(table, indices, out, listed):
     x = lanes.load(table, 0)
     positive = picking.greater(x, 0)
-    lanes.store(out, 0, picking.where(positive, picking.floor(x), picking.places()))
+    lanes.store(out, 0, picking.where(positive, lanes.floor(x), picking.places()))
     picking.store_where(out, 16, x, positive & picking.leading(11))
     lanes.store(out, 32, picking.load_where(table, 3, positive))
     lanes.store(out, 48, picking.gather(table, 2, indices, 1))
@@ -48,6 +48,6 @@ def test_indices_of_another_type_are_refused_and_not_misread():
 
 @pytest.mark.parametrize("shape", [(0,), (3, 0), (5,), (4, 48)])
 def test_an_aligned_array_has_its_shape_and_starts_on_a_cache_line(shape):
-    array = picking.aligned(*shape)
+    array = lanes.aligned(*shape)
     assert array.shape == shape
     assert not array.size or array.ctypes.data % 64 == 0

@@ -6,15 +6,8 @@ from facesim.compute import picking
 from facesim.compute.arrays import Array
 from facesim.compute.fours import load_four
 from facesim.compute.jit import F, dot, kernel, minus, row, smaller
-from facesim.compute.lanes import WIDTH, Lanes, least, most, splat
-from facesim.compute.picking import (
-    floor,
-    gather_four,
-    leading,
-    load_where,
-    store_indices,
-    store_where,
-)
+from facesim.compute.lanes import WIDTH, Lanes, floor, least, most, splat
+from facesim.compute.picking import gather_four, leading, load_where, store_indices, store_where
 
 
 @kernel

@@ -11,13 +11,14 @@ Python body says what it does, and is what runs under NUMBA_DISABLE_JIT=1.
 import operator
 from collections.abc import Callable
 from inspect import signature
+from math import prod
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 from facesim.compute.arrays import Array
 from facesim.compute.jit import Function, Scalar, kernel
@@ -42,11 +43,21 @@ FLOAT32 = _LANES[types.float32]
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
-def _lanes_of(kinds: Any) -> Any:
-    """The type of lanes that these operands are or hold; None if they disagree or cannot be."""
-    if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
-        return None
-    dtypes = {kind.dtype for kind in kinds if isinstance(kind, (types.Array, _LanesType))}
+# In a signature: lanes of the call's own precision, an array of that precision, and one number.
+OWN, OWN_ARRAY, OWN_NUMBER = "lanes", "array", "number"
+WHOLE = types.int64
+
+
+def _own_lanes(kinds: Any, parameters: Any) -> Any:
+    """The type of lanes that a call works in; None if its operands do not fit its parameters."""
+    dtypes = set()
+    for kind, wanted in zip(kinds, parameters, strict=True):
+        if isinstance(kind, types.Array) and kind.layout != "C":
+            return None
+        if isinstance(wanted, types.Array) and kind.dtype != wanted.dtype:
+            return None
+        if wanted in (OWN, OWN_ARRAY) and not isinstance(kind, types.Number):
+            dtypes.add(kind.dtype)
     return None if len(dtypes) > 1 else _LANES.get(dtypes.pop() if dtypes else types.float32)
 
 
@@ -56,46 +67,53 @@ def shuffled(builder: Any, vector: Any, places: list[int], second: Any = None) -
     return builder.shuffle_vector(vector, vector if second is None else second, indices)
 
 
-def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
-    """An array with the index after it becomes an address, and any other number fills the lanes."""
-    found, pairs, own = [], zip(kinds, values, strict=True), _lanes_of(kinds)
-    for kind, value in pairs:
-        if isinstance(kind, types.Array):
-            index_kind, index = next(pairs)
-            start = context.make_array(kind)(context, builder, value).data
-            value = builder.gep(start, [context.cast(builder, index, index_kind, types.intp)])
-            value = builder.bitcast(value, own.vector.as_pointer())
-        elif kind != own:
-            number = context.cast(builder, value, kind, own.dtype)
-            first = builder.insert_element(own.vector(ir.Undefined), number, _INDEX(0))
-            value = shuffled(builder, first, [0] * WIDTH)
-        found.append(value)
-    return found
+def vector_at(builder: Any, start: Any, at: Any, count: int = WIDTH) -> Any:
+    """The address of so many numbers, from an index into an array."""
+    pointer = builder.gep(start, [at])
+    return builder.bitcast(pointer, ir.VectorType(start.type.pointee, count).as_pointer())
 
 
-def _lower(function: Any, emit: Callable[..., Any], *kinds: Any) -> None:
-    lower_builtin(function, *kinds)(
-        lambda context, builder, call, values: emit(
-            builder, *_operands(context, builder, call.args, values)
-        )
-    )
+def call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    """The instruction that calls one of LLVM's intrinsics."""
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
-def _compiled_as(
-    emit: Callable[..., Any], scalar: bool = False, result: Any = None
+def _lowering(emit: Callable[..., Any], parameters: Any) -> Callable[..., Any]:
+    """An array becomes its address, and a number fills the lanes where lanes are wanted."""
+
+    def lower(context: Any, builder: Any, typed: Any, values: Any) -> Any:
+        operands, own = [], _own_lanes(typed.args, parameters)
+        for value, kind, wanted in zip(values, typed.args, parameters, strict=True):
+            wanted = own if wanted == OWN else wanted
+            if isinstance(kind, types.Array):
+                value = context.make_array(kind)(context, builder, value).data
+            elif isinstance(wanted, _LanesType) and kind != wanted:
+                number = context.cast(builder, value, kind, wanted.dtype)
+                first = builder.insert_element(wanted.vector(ir.Undefined), number, _INDEX(0))
+                value = shuffled(builder, first, [0] * WIDTH)
+            else:
+                value = context.cast(builder, value, kind, wanted)
+            operands.append(value)
+        emitted = emit(builder, *operands)
+        return context.get_dummy_value() if typed.return_type == types.none else emitted
+
+    return lower
+
+
+def compiled_as(
+    emit: Callable[..., Any], result: Any, *parameters: Any
 ) -> Callable[[Function], Function]:
     """In a kernel, the function is the instructions of `emit(builder, *operands)`."""
 
-    def register(function: Function) -> Function:
-        def typer(*kinds: Any) -> Any:
-            own = _lanes_of(kinds)
-            if own is None:
-                return None
-            return result or (own.dtype if scalar else own)
+    def typer(*kinds: Any) -> Any:
+        own = _own_lanes(kinds, parameters)
+        return None if own is None else {OWN: own, OWN_NUMBER: own.dtype}.get(result, result)
 
+    def register(function: Function) -> Function:
         typer.__signature__ = signature(function)  # type: ignore[attr-defined]
         type_callable(function)(lambda context: typer)
-        _lower(function, emit, types.VarArg(types.Any))
+        lower_builtin(function, types.VarArg(types.Any))(_lowering(emit, parameters))
         return function
 
     return register
@@ -103,11 +121,12 @@ def _compiled_as(
 
 def _operator(function: Any, instruction: str) -> None:
     def typer(a: Any, b: Any) -> Any:
-        return _lanes_of((a, b)) if _LanesType in (type(a), type(b)) else None
+        return _own_lanes((a, b), (OWN, OWN)) if _LanesType in (type(a), type(b)) else None
 
     type_callable(function)(lambda context: typer)
+    lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b), (OWN, OWN))
     for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
-        _lower(function, lambda builder, a, b: getattr(builder, instruction)(a, b), *kinds)
+        lower_builtin(function, *kinds)(lower)
 
 
 for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
@@ -130,28 +149,34 @@ def _across(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
 
 
 def _intrinsic(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, a: Any) -> Any:
-        element = a.type.element.intrinsic_name
-        kind, full_name = ir.FunctionType(a.type, [a.type]), f"llvm.{name}.v{WIDTH}{element}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [a])
-
-    return emit
+    return lambda builder, a: call(
+        builder, f"llvm.{name}.v{WIDTH}{a.type.element.intrinsic_name}", a.type, a
+    )
 
 
-@_compiled_as(lambda builder, address: builder.load(address, align=4))
+def _load(builder: Any, array: Any, at: Any) -> Any:
+    return builder.load(vector_at(builder, array, at), align=4)
+
+
+def _store(builder: Any, array: Any, at: Any, value: Any) -> Any:
+    builder.store(value, vector_at(builder, array, at), align=4)
+    return value
+
+
+@compiled_as(_load, OWN, OWN_ARRAY, WHOLE)
 def load(array: Array, at: Scalar) -> Lanes:
     """From this flat index of a C-contiguous array. Nothing checks its end."""
     return array.reshape(-1)[int(at) + np.arange(WIDTH)]
 
 
-@_compiled_as(lambda builder, address, value: (builder.store(value, address, align=4), value)[1])
+@compiled_as(_store, OWN, OWN_ARRAY, WHOLE, OWN)
 def store(array: Array, at: Scalar, value: Lanes) -> Lanes:
     """The inverse of `load`."""
     array.reshape(-1)[int(at) + np.arange(WIDTH)] = value
     return value
 
 
-@_compiled_as(lambda builder, value: value)
+@compiled_as(lambda builder, value: value, OWN, OWN)
 def splat(number: Scalar) -> Lanes:
     """The number in every lane, as float32."""
     return np.full(WIDTH, number, np.float32)
@@ -161,84 +186,84 @@ def _dtype(*values: Any) -> Any:
     return next((value.dtype for value in values if np.ndim(value)), np.float32)
 
 
-@_compiled_as(_where_greater)
+@compiled_as(_where_greater, OWN, OWN, OWN, OWN, OWN)
 def where_greater(a: Lanes, b: Lanes, yes: Lanes, no: Lanes) -> Lanes:
     return np.asarray(np.where(splat(0) + a > b, yes, no), _dtype(a, b, yes, no))
 
 
-@_compiled_as(_most)
+@compiled_as(_most, OWN, OWN, OWN)
 def most(a: Lanes, b: Lanes) -> Lanes:
     """Lane by lane; b where either is NaN."""
     return where_greater(a, b, a, b)
 
 
-@_compiled_as(lambda builder, a, b: _where_greater(builder, b, a, a, b))
+@compiled_as(lambda builder, a, b: _where_greater(builder, b, a, a, b), OWN, OWN, OWN)
 def least(a: Lanes, b: Lanes) -> Lanes:
     return where_greater(b, a, a, b)
 
 
-@_compiled_as(_intrinsic("fabs"))
+@compiled_as(_intrinsic("fabs"), OWN, OWN)
 def absolute(a: Lanes) -> Lanes:
     return np.abs(a)
 
 
-@_compiled_as(_intrinsic("floor"))
+@compiled_as(_intrinsic("floor"), OWN, OWN)
 def floor(a: Lanes) -> Lanes:
     return np.floor(a)
 
 
-@_compiled_as(_intrinsic("sqrt"))
+@compiled_as(_intrinsic("sqrt"), OWN, OWN)
 def root(a: Lanes) -> Lanes:
     return np.sqrt(a)
 
 
-@_compiled_as(lambda builder, a: _across(builder, a, builder.fadd), scalar=True)
+@compiled_as(lambda builder, a: _across(builder, a, builder.fadd), OWN_NUMBER, OWN)
 def total(a: Lanes) -> Scalar:
     """The sum of the lanes."""
     return a.sum()
 
 
-@_compiled_as(
-    lambda builder, a: _across(builder, a, lambda x, y: _most(builder, x, y)), scalar=True
+@compiled_as(
+    lambda builder, a: _across(builder, a, lambda x, y: _most(builder, x, y)), OWN_NUMBER, OWN
 )
 def greatest(a: Lanes) -> Scalar:
     """The largest of the lanes."""
     return a.max()
 
 
-def _bits_below(builder: Any, a: Any, b: Any) -> Any:
-    bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(WIDTH))
-    return builder.zext(bits, ir.IntType(64))
-
-
-@_compiled_as(_bits_below, result=types.uint64)
-def bits_below(a: Lanes, b: Lanes) -> Scalar:
-    """An unsigned number whose bit k is set if a < b in lane k."""
-    return np.uint64((np.less(a, b) << np.arange(WIDTH)).sum())
-
-
-def _prefetch(builder: Any, address: Any) -> Any:
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
-    hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+def _prefetch(builder: Any, array: Any, at: Any) -> None:
+    address = builder.bitcast(builder.gep(array, [at]), cgutils.voidptr_t)
     to_read, second_level, data = _INDEX(0), _INDEX(2), _INDEX(1)
-    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), to_read, second_level, data])
-    return cgutils.get_null_value(cgutils.voidptr_t)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), address, to_read, second_level, data)
 
 
-@_compiled_as(_prefetch, result=types.none)
+@compiled_as(_prefetch, types.none, OWN_ARRAY, WHOLE)
 def prefetch(array: Array, at: Scalar) -> None:
     """Starts to bring what `load` would read into the cache. Any index is safe."""
 
 
-@kernel
-def padded(count: int) -> int:
-    """The count, rounded up to whole lanes."""
+@register_jitable
+def padded(count: Any) -> Any:
+    """The count or counts, rounded up to whole lanes."""
     return -(-count // WIDTH) * WIDTH
+
+
+@register_jitable
+def _on_cache_line(room: Array) -> Array:
+    """All but WIDTH of the room. A load across two cache lines takes twice as long."""
+    start = (-np.int64(room.ctypes.data) % 64) // room.itemsize
+    return room[start : start + len(room) - WIDTH]
 
 
 @kernel
 def zeros(rows: int, columns: int, dtype: Any) -> Array:
-    """(rows, columns), starting on a cache line. A load across two lines takes twice as long."""
-    room = np.zeros(rows * columns + WIDTH, dtype)
-    start = (-np.int64(room.ctypes.data) % 64) // room.itemsize
-    return room[start : start + rows * columns].reshape(rows, columns)
+    """(rows, columns), starting on a cache line."""
+    return _on_cache_line(np.zeros(rows * columns + WIDTH, dtype)).reshape(rows, columns)
+
+
+def aligned(*shape: int) -> Array:
+    """`np.empty` in float32, starting on a cache line.
+
+    Large arrays are better made here than in a kernel, as only NumPy asks for huge pages.
+    """
+    return _on_cache_line(np.empty(prod(shape) + WIDTH, np.float32)).reshape(shape)

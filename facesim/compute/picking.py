@@ -4,26 +4,22 @@ A mask is a number with a bit for each lane, so masks take & | ^, and are false 
 chosen. Nothing checks an index. As in `lanes`, each Python body runs under NUMBA_DISABLE_JIT=1.
 """
 
-from collections.abc import Callable
-from inspect import signature
-from math import prod
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
-from facesim.compute.jit import Function, Scalar, U, kernel
-from facesim.compute.lanes import WIDTH, Lanes
+from facesim.compute.jit import Scalar, U, kernel
+from facesim.compute.lanes import OWN, WHOLE, WIDTH, Lanes, call, compiled_as, vector_at
 
 Mask = Any
 Whole: Any = np.int64  # a cast, which also keeps numba from compiling a kernel for one constant
 
-_LANES, _MASK, _WHOLE = lanes.FLOAT32, types.uint16, types.int64
+_LANES, _MASK = lanes.FLOAT32, types.uint16
 _FLOATS, _INDICES = types.float32[::1], types.uint32[::1]  # of any number of dimensions
 _INT = ir.IntType(32)
 _INTS, _FLAGS = ir.VectorType(_INT, WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
@@ -32,53 +28,11 @@ _PLACES = np.arange(WIDTH)
 _SET_BITS = bytes(k for byte in range(256) for k in sorted(range(8), key=lambda k: ~byte >> k & 1))
 
 
-def _compiled_as(
-    emit: Callable[..., Any], result: Any, *parameters: Any
-) -> Callable[[Function], Function]:
-    """In a kernel, the function is `emit(builder, *operands)`, with pointers for its arrays."""
-
-    def typer(*kinds: Any) -> Any:
-        pairs = zip(kinds, parameters, strict=True)
-        arrays = [(own, wanted) for own, wanted in pairs if isinstance(wanted, types.Array)]
-        return result if all((a.dtype, a.layout) == (b.dtype, "C") for a, b in arrays) else None
-
-    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        operands = []
-        for value, kind, wanted in zip(values, call.args, parameters, strict=True):
-            if isinstance(wanted, types.Array):
-                operands.append(context.make_array(kind)(context, builder, value).data)
-            elif wanted == _LANES:
-                splat = context.get_function(lanes.splat, _LANES(kind))
-                operands.append(splat(builder, [value]))
-            else:
-                operands.append(context.cast(builder, value, kind, wanted))
-        emitted = emit(builder, *operands)
-        return context.get_dummy_value() if result == types.none else emitted
-
-    def register(function: Function) -> Function:
-        typer.__signature__ = signature(function)  # type: ignore[attr-defined]
-        type_callable(function)(lambda context: typer)
-        lower_builtin(function, types.VarArg(types.Any))(lower)
-        return function
-
-    return register
-
-
-def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
-    kind = ir.FunctionType(result, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
-
-
 def _repeated(builder: Any, number: Any, count: int = WIDTH) -> Any:
     """The low 32 bits of a number, `count` times."""
     empty = ir.VectorType(_INT, count)(ir.Undefined)
     first = builder.insert_element(empty, builder.trunc(number, _INT), _INT(0))
     return lanes.shuffled(builder, first, [0] * count)
-
-
-def _vector_at(builder: Any, start: Any, at: Any, count: int = WIDTH) -> Any:
-    pointer = builder.gep(start, [at])
-    return builder.bitcast(pointer, ir.VectorType(start.type.pointee, count).as_pointer())
 
 
 def _mask(flags: Array) -> Mask:
@@ -89,22 +43,17 @@ def _flags(mask: Mask) -> Array:
     return np.asarray(int(mask) >> _PLACES & 1, bool)
 
 
-@_compiled_as(lambda builder: _LANES.vector(list(map(float, _PLACES))), _LANES)
+@compiled_as(lambda builder: _LANES.vector(list(map(float, _PLACES))), _LANES)
 def places() -> Lanes:
     """0, 1, 2, …"""
     return _PLACES.astype(np.float32)
-
-
-@_compiled_as(lambda builder, a: _call(builder, "llvm.floor.v16f32", a.type, a), _LANES, _LANES)
-def floor(a: Lanes) -> Lanes:
-    return np.floor(a)
 
 
 def _greater(builder: Any, a: Any, b: Any) -> Any:
     return builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(WIDTH))
 
 
-@_compiled_as(_greater, _MASK, _LANES, _LANES)
+@compiled_as(_greater, _MASK, OWN, OWN)
 def greater(a: Lanes, b: Lanes) -> Mask:
     """No lane in which either is NaN."""
     return _mask(lanes.splat(0) + a > b)
@@ -115,7 +64,7 @@ def _flagged(builder: Any, a: Any, flag: Any) -> Any:
     return builder.bitcast(builder.icmp_unsigned("!=", shared, _INTS(None)), ir.IntType(WIDTH))
 
 
-@_compiled_as(_flagged, _MASK, _LANES, _WHOLE)
+@compiled_as(_flagged, _MASK, _LANES, WHOLE)
 def flagged(a: Lanes, flag: Scalar) -> Mask:
     """The lanes whose 32 bits have one in common with `flag`."""
     return _mask(a.view(np.uint32) & flag != 0)
@@ -125,40 +74,40 @@ def _where(builder: Any, mask: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.bitcast(mask, _FLAGS), yes, no)
 
 
-@_compiled_as(_where, _LANES, _MASK, _LANES, _LANES)
+@compiled_as(_where, _LANES, _MASK, _LANES, _LANES)
 def where(mask: Mask, yes: Lanes, no: Lanes) -> Lanes:
     return np.asarray(np.where(_flags(mask), yes, no), np.float32)
 
 
 def _store_where(builder: Any, array: Any, at: Any, value: Any, mask: Any) -> None:
-    operands = value, _vector_at(builder, array, at), _INT(4), builder.bitcast(mask, _FLAGS)
-    _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *operands)
+    operands = value, vector_at(builder, array, at), _INT(4), builder.bitcast(mask, _FLAGS)
+    call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *operands)
 
 
-@_compiled_as(_store_where, types.none, _FLOATS, _WHOLE, _LANES, _MASK)
+@compiled_as(_store_where, types.none, _FLOATS, WHOLE, _LANES, _MASK)
 def store_where(array: Array, at: Scalar, value: Lanes, mask: Mask) -> None:
     """`lanes.store` of some lanes; the others may lie past the end. Slow on some processors."""
     array.reshape(-1)[int(at) + _PLACES[_flags(mask)]] = value[_flags(mask)]
 
 
 def _load_where(builder: Any, array: Any, at: Any, mask: Any) -> Any:
-    operands = _vector_at(builder, array, at), _INT(4), builder.bitcast(mask, _FLAGS)
-    return _call(
+    operands = vector_at(builder, array, at), _INT(4), builder.bitcast(mask, _FLAGS)
+    return call(
         builder, "llvm.masked.load.v16f32.p0", _LANES.vector, *operands, _LANES.vector(None)
     )
 
 
-@_compiled_as(_load_where, _LANES, _FLOATS, _WHOLE, _MASK)
+@compiled_as(_load_where, _LANES, _FLOATS, WHOLE, _MASK)
 def load_where(array: Array, at: Scalar, mask: Mask) -> Lanes:
     """The inverse of `store_where`, with 0 in the other lanes."""
     return where(mask, array.take(int(at) + _PLACES, mode="clip"), 0)
 
 
 def _store_indices(builder: Any, array: Any, at: Any, value: Any) -> None:
-    builder.store(builder.fptosi(value, _INTS), _vector_at(builder, array, at), align=4)
+    builder.store(builder.fptosi(value, _INTS), vector_at(builder, array, at), align=4)
 
 
-@_compiled_as(_store_indices, types.none, _INDICES, _WHOLE, _LANES)
+@compiled_as(_store_indices, types.none, _INDICES, WHOLE, _LANES)
 def store_indices(array: Array, at: Scalar, value: Lanes) -> None:
     """`lanes.store` of whole numbers to a uint32 array."""
     lanes.store(array, at, value)
@@ -172,12 +121,12 @@ def _append(builder: Any, array: Any, count: Any, first: Any, mask: Any) -> Any:
         bits = builder.zext(builder.trunc(builder.lshr(mask, mask.type(half)), byte), count.type)
         chosen = builder.zext(builder.load(builder.gep(table, [bits]), align=1), eight)
         chosen = builder.add(chosen, _repeated(builder, builder.add(first, first.type(half)), 8))
-        builder.store(chosen, _vector_at(builder, array, count, 8), align=4)
+        builder.store(chosen, vector_at(builder, array, count, 8), align=4)
         count = builder.add(count, builder.ctpop(bits))
     return count
 
 
-@_compiled_as(_append, _WHOLE, _INDICES, _WHOLE, _WHOLE, _MASK)
+@compiled_as(_append, WHOLE, _INDICES, WHOLE, WHOLE, _MASK)
 def append(array: Array, count: Scalar, first: Scalar, mask: Mask) -> Scalar:
     """Adds `first` + the chosen lanes' places to a uint32 list of `count`, and gives the new count.
 
@@ -201,7 +150,7 @@ def _gather(builder: Any, array: Any, first: Any, indices: Any, at: Any) -> Any:
     return found
 
 
-@_compiled_as(_gather, _LANES, _FLOATS, _WHOLE, _INDICES, _WHOLE)
+@compiled_as(_gather, _LANES, _FLOATS, WHOLE, _INDICES, WHOLE)
 def gather(array: Array, first: Scalar, indices: Array, at: Scalar) -> Lanes:
     """The numbers at `first` + the flat indices that `indices` (uint32) lists from `at` on."""
     return array.take(int(first) + lanes.load(indices, at))
@@ -215,7 +164,7 @@ def _gather_four(builder: Any, table: Any, first: Any, step: Any, indices: Any, 
         return lanes.shuffled(builder, a, [at + k for at in (0, 4, 8, 12) for k in pattern], b)
 
     starts = [builder.add(builder.mul(row, step), first) for row in _listed(builder, indices, at)]
-    rows = [builder.load(_vector_at(builder, table, start, 4), align=4) for start in starts]
+    rows = [builder.load(vector_at(builder, table, start, 4), align=4) for start in starts]
     # Four 4 × 4 transpositions side by side.
     a, b, c, d = (joined(joined(*rows[k:8:4]), joined(*rows[8 + k :: 4])) for k in range(4))
     columns = [
@@ -226,7 +175,7 @@ def _gather_four(builder: Any, table: Any, first: Any, step: Any, indices: Any, 
     return cgutils.pack_array(builder, columns)
 
 
-@_compiled_as(_gather_four, types.UniTuple(_LANES, 4), _FLOATS, _WHOLE, _WHOLE, _INDICES, _WHOLE)
+@compiled_as(_gather_four, types.UniTuple(_LANES, 4), _FLOATS, WHOLE, WHOLE, _INDICES, WHOLE)
 def gather_four(table: Array, first: Scalar, step: Scalar, indices: Array, at: Scalar) -> Any:
     """Four neighbouring numbers, at `first` + `step` × each index: a tuple of four lanes.
 
@@ -247,18 +196,3 @@ def fill_up(indices: Array, count: int) -> None:
 def leading(count: Scalar) -> Mask:
     """The first `count` lanes."""
     return greater(count, places())
-
-
-def whole_lanes(count: Any) -> Any:
-    """`lanes.padded` outside kernels, where it takes arrays too."""
-    return -(-count // WIDTH) * WIDTH
-
-
-def aligned(*shape: int) -> Array:
-    """`np.empty` in float32, from the start of a cache line.
-
-    Large arrays are better made here than in a kernel, as only NumPy asks for huge pages.
-    """
-    room = np.empty(prod(shape) + WIDTH, np.float32)
-    start = -room.__array_interface__["data"][0] % 64 // 4
-    return room[start : start + len(room) - WIDTH].reshape(shape)

@@ -7,8 +7,8 @@ import numpy as np
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import F, Scalar, kernel
-from facesim.compute.lanes import WIDTH
-from facesim.compute.picking import Whole, aligned
+from facesim.compute.lanes import WIDTH, aligned
+from facesim.compute.picking import Whole
 from facesim.renderers.gbuffer import rasterize
 from facesim.renderers.native import contours, gloss, indirect, shading, shadows, skyline
 from facesim.renderers.native.charts import charts_for

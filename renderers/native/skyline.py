@@ -4,12 +4,11 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.compute.jit import F, U, kernel, larger
-from facesim.compute.lanes import WIDTH, Lanes, absolute, least, load, most, splat, store
+from facesim.compute.lanes import WIDTH, Lanes, absolute, floor, least, load, most, splat, store
 from facesim.compute.picking import (
     Whole,
     append,
     fill_up,
-    floor,
     gather,
     greater,
     places,

@@ -15,7 +15,6 @@ from facesim.compute.fours import FOUR, load_four, plus
 from facesim.compute.jit import Scalar, U, kernel, lowest_bit
 from facesim.compute.lanes import (
     WIDTH,
-    bits_below,
     greatest,
     load,
     most,
@@ -23,6 +22,7 @@ from facesim.compute.lanes import (
     total,
     where_greater,
 )
+from facesim.compute.picking import greater
 
 Workspace = tuple[Array, Array, Array, Array]
 
@@ -159,7 +159,7 @@ def _step(weights: Array, trade: Array, count: int, wanted: float) -> tuple[floa
     """As much of the wanted step as keeps the weights ≥ 0, and the place that stops it, or −1."""
     step, leaving = wanted, np.int64(-1)
     for at in range(0, count, WIDTH):
-        short = bits_below(load(weights, at), wanted * load(trade, at))
+        short = U(greater(wanted * load(trade, at), load(weights, at)))
         while short:
             k, short = U(at) + lowest_bit(short), short & (short - U(1))
             if weights[k] < step * trade[k]:

@@ -7,7 +7,6 @@ from facesim.compute.jit import F, Scalar, U, kernel, lowest_bit
 from facesim.compute.lanes import (
     WIDTH,
     Lanes,
-    bits_below,
     load,
     padded,
     splat,
@@ -15,6 +14,7 @@ from facesim.compute.lanes import (
     where_greater,
     zeros,
 )
+from facesim.compute.picking import greater
 
 LIGHTS = 3  # the most that are compared
 _AT_ONCE = 8  # pixels whose sums run side by side
@@ -117,7 +117,7 @@ def _search(
             _summed(ring, in_ring, row, tent, spans[row, 0], spans[row, 1], totals, 0)
             for x in range(spans[row, 0], spans[row, 1]):
                 pixel = row * size + x
-                better = bits_below(load(totals, x * WIDTH) * cost, limits[U(pixel)]) & real
+                better = U(greater(limits[U(pixel)], load(totals, x * WIDTH) * cost)) & real
                 while better:
                     lane = lowest_bit(better)
                     better &= better - U(1)
