@@ -18,6 +18,7 @@ from facesim.tasks.audit import audited
 from facesim.tasks.standing import standing
 
 FACES = 500
+SCENES = list(product(("builtin", "ict"), ("harvard", "yaleb"), ("ideal", "photographic")))
 HEADER = "| Scene | Model | Probes | Same answer (%) | Accuracy moves (points) | Scored (%) |"
 
 
@@ -35,7 +36,9 @@ def rows(overrides, budget):
             probes, start = inputs.for_model(examiner.models[audit.label]), process_time()
             full = audit.search.recognizer.score(probes)
             spent[audit] += process_time() - start
-            found[audit].append([standing(s, faces) for s in (audit.search.score(probes), full)])
+            found[audit].append(
+                [standing(s, faces) for s in (audit.search.score(probes, faces), full)]
+            )
     for audit, batches in found.items():
         (chosen, leaders, rank, margin) = np.concatenate(batches, 1).transpose(2, 0, 1)
         accuracy = 100 * (np.sign(leaders) / np.maximum(leaders, 1)).mean(1)
@@ -57,9 +60,10 @@ def main():
     parser.add_argument("ict", help="the folder of ICT-FaceKit")
     parser.add_argument("models", nargs="+")
     parser.add_argument("--seconds", type=float, default=float("inf"))
+    parser.add_argument("--scenes", type=int, nargs="+", default=range(8), help="by number, 0 to 7")
     arguments = parser.parse_args()
     print(f"{HEADER} Same rank (%) | Margin's error (%) |\n|{'---|' * 8}")
-    for scene in product(("builtin", "ict"), ("harvard", "yaleb"), ("ideal", "photographic")):
+    for scene in (SCENES[number] for number in arguments.scenes):
         overrides = [f"{k}={v}" for k, v in zip(("faces", "lights", "capture"), scene, strict=True)]
         overrides += [f"faces.path={arguments.ict}"] if scene[0] == "ict" else []
         for row in rows([*overrides, f"models=[{','.join(arguments.models)}]"], arguments.seconds):

@@ -2,9 +2,9 @@
 
 A model's first pass estimates every score. Each probe's leading faces are then scored exactly,
 which also shows how far off its estimates are. Any other face that such an error could lift to the
-top is scored exactly too. The rest keep their estimates, less the typical error.
+top is scored exactly too. The rest keep their estimates, put on the scale of the exact scores.
 
-The search is never told which face a probe shows, and treats each probe on its own.
+Each probe is treated on its own, and which face it shows has no say in which face wins.
 """
 
 from collections.abc import Callable
@@ -13,12 +13,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesim.compute import threads
-from facesim.compute.arrays import Array
+from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.jit import kernel
 from facesim.models.base import Estimates, FirstPass, Recognizer
 
 FIRST_WIDTH = 16
 MOST_SHARE = 0.25  # of the faces; beyond it, scoring them all together is quicker than in pairs
+_ORDINARY = 4  # further faces that are scored exactly, to put the estimates on the right scale
 _ROUNDING = 1e-5  # relative; a face this near the best may tie with it
 
 
@@ -30,13 +31,16 @@ class Search:
     first_pass: FirstPass
     width: int = FIRST_WIDTH  # leading faces that are always scored exactly
 
-    def score(self, probes: Array) -> Array:
+    def score(self, probes: Array, truth: Array | None = None) -> Array:
+        """The (n,) true faces are scored exactly too, since their estimates run low."""
         estimates = self.first_pass(probes)
-        refine(estimates, self.width, lambda which: self.recognizer.score(probes[which]))
+        refine(estimates, self.width, lambda which: self.recognizer.score(probes[which]), truth)
         return estimates.scores
 
 
-def refine(estimates: Estimates, width: int, in_full: Callable[[Array], Array]) -> int:
+def refine(
+    estimates: Estimates, width: int, in_full: Callable[[Array], Array], truth: Array | None = None
+) -> int:
     """Writes exact scores over the estimates that matter, and gives the number of those.
 
     `in_full(which)` gives every exact score of some probes.
@@ -46,8 +50,10 @@ def refine(estimates: Estimates, width: int, in_full: Callable[[Array], Array]) 
     leaders = np.empty((count, width), np.intp)
     threads.each(lambda at: _find_leaders(scores[at], leaders[at]), threads.spans(count))
     rows = np.arange(count)[:, None]
-    guessed = scores[rows, leaders]
-    exact = _exact(estimates, rows.repeat(width), leaders.ravel()).reshape(count, width)
+    chosen = np.hstack([leaders, np.tile(evenly_spaced(np.arange(faces), _ORDINARY), (count, 1))])
+    all_exact = _exact(estimates, rows.repeat(chosen.shape[1]), chosen.ravel()).reshape(count, -1)
+    guessed, guessed_ordinary = np.hsplit(scores[rows, chosen], [width])
+    exact, ordinary = np.hsplit(all_exact, [width])
 
     # The best face is often the right one, whose fine detail makes its error unlike the others'.
     others = np.arange(width) != exact.argmax(1)[:, None]
@@ -62,19 +68,30 @@ def refine(estimates: Estimates, width: int, in_full: Callable[[Array], Array]) 
     np.put_along_axis(wanted, leaders[unsure], False, 1)
     which, further = np.nonzero(wanted)
 
-    scores += np.median(errors, 1)[:, None].astype(np.float32)
+    # The line from the ordinary faces to the leaders, which stays below the best of those.
+    level, exact_level = np.median(guessed, 1), np.median(exact, 1)
+    run = np.maximum(level - guessed_ordinary.mean(1), 1e-30)
+    slope = np.clip((exact_level - ordinary.mean(1)) / run, 0.5, 2)
+    scores *= slope[:, None]
+    scores += (exact_level - slope * level)[:, None]
     scores[rows, leaders] = exact
-    if len(which):
-        scores[unsure[which], further] = _exact(estimates, unsure[which], further)
+    scores[unsure[which], further] = _exact(estimates, unsure[which], further)
+    if truth is not None:
+        (left,) = np.nonzero((leaders != truth[:, None]).all(1))
+        true, top = _exact(estimates, left, truth[left]), scores[left].max(1)
+        # A true face that the search missed stays missed: anything else would flatter the model.
+        loses = true < top - _ROUNDING * np.abs(top)
+        scores[left[loses], truth[left[loses]]] = true[loses]
     if hopeless.any():
         scores[unsure[hopeless]] = in_full(unsure[hopeless])
-    return int(exact.size + len(which) + hopeless.sum() * (faces - width))
+    return int(all_exact.size + len(which) + hopeless.sum() * (faces - chosen.shape[1]))
 
 
 def _exact(estimates: Estimates, which: Array, faces: Array) -> Array:
     """For pairs in any order. A model takes them face by face, so that it reads each face once."""
     order, found = np.argsort(faces, kind="stable"), np.empty(len(faces), np.float32)
-    found[order] = estimates.exact(which[order], faces[order])
+    if len(faces):
+        found[order] = estimates.exact(which[order], faces[order])
     return found
 
 

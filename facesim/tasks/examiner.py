@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from facesim.models.base import Model, Recognizer, Training, declared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
 from facesim.normalizers.base import Normalizer, Transform
 from facesim.renderers.scene import LUMINANCE
+
+if TYPE_CHECKING:
+    from facesim.models.search import Search  # which loads numba
 from facesim.tasks.checkpoint import Checkpoint
 
 _SCORE_BYTES = 8  # a batch's scores, and one array of their size to work in
@@ -27,6 +31,13 @@ class Trained:
     normalize: Transform
     recognizers: Mapping[str, Recognizer]  # without the models that could not be trained
     failures: Mapping[str, str]  # the reason for each of those
+    searches: Mapping[str, "Search"] = field(default_factory=dict)  # in some recognizers' place
+
+    def scores(self, label: str, probes: Array, faces: Array) -> Array:
+        """(n, F) float32, for n probes that show these faces."""
+        search = self.searches.get(label)
+        found = search.score(probes, faces) if search else self.recognizers[label].score(probes)
+        return checked(found, label, len(probes), self.faces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +146,7 @@ class Examiner:
             inputs = Inputs(_load(self.images, shown, seen), trained.normalize)
             for index, (label, model) in enumerate(self.models.items()):
                 if label in trained.recognizers:
-                    scores = trained.recognizers[label].score(inputs.for_model(model))
-                    scores = checked(scores, label, len(rows), trained.faces)
+                    scores = trained.scores(label, inputs.for_model(model), shown)
                     scored = Scored(model, scores, shown, self.trained_views[index, seen])
                     found[rows, seen, index] = judge(scored)
         return found

@@ -22,9 +22,9 @@ class Identify:
     """Which of the studied faces is this?
 
     Above 200 faces, a model that can estimate its scores cheaply is searched: only the faces with a
-    chance are scored exactly. `true_rank` beyond those, and the SD in `margin`, then rest on the
-    estimates. The cube's `search_agreement` says how often the answers equalled those from scoring
-    every face, on `search_checked` random probes.
+    chance are scored exactly. So is the true face, but `true_rank` and `margin` compare it with the
+    estimates of the rest. The cube's `search_agreement` says how often the answers equalled those
+    from scoring every face, on `search_checked` random probes.
     """
 
     scores: KeepScores = None
@@ -67,8 +67,7 @@ class Identify:
 
         large = len(names) > SMALL_GALLERY
         audits = audited(examiner, trained) if large and not self.exhaustive else []
-        searches = {audit.label: audit.search for audit in audits}
-        trained = replace(trained, recognizers={**trained.recognizers, **searches})
+        trained = replace(trained, searches={audit.label: audit.search for audit in audits})
         faces = range(len(names))
         found = examiner.probe(trained, faces, lambda own: standing(own.scores, own.faces), 4)
         cube = _variables(found, names)

@@ -71,7 +71,7 @@ def searched(exact, guesses, width=16):
     return estimates.scores, refine(estimates, width, exact.__getitem__) / exact.size
 
 
-@pytest.mark.parametrize(("noise", "most"), [(0.0, 0.017), (0.1, 0.02), (0.4, 0.4), (30.0, 1.0)])
+@pytest.mark.parametrize(("noise", "most"), [(0.0, 0.021), (0.1, 0.024), (0.4, 0.4), (30.0, 1.0)])
 def test_the_worse_the_estimates_the_more_faces_are_scored(noise, most):
     random = np.random.default_rng(1)
     exact = random.normal(size=(500, 1000)).astype(np.float32)
@@ -81,6 +81,21 @@ def test_the_worse_the_estimates_the_more_faces_are_scored(noise, most):
         assert (scores.argmax(1) == exact.argmax(1)).all()
         assert (scores.max(1) == exact.max(1)).all()
         assert abs((scores - exact).mean()) < 2 * noise + 1e-5
+
+
+def test_the_true_face_is_scored_exactly_but_never_wins_for_being_true():
+    exact = np.random.default_rng(2).normal(size=(300, 400)).astype(np.float32)
+    rows, truth = np.arange(300), np.where(np.arange(300) < 100, exact.argmax(1), 7)
+    guesses = 0.7 * exact
+    guesses[rows, truth] -= 3  # so far down that the search misses it
+    blind, told = (Estimates(guesses.copy(), lambda a, b: exact[a, b]) for _ in range(2))
+    refine(blind, 16, exact.__getitem__)
+    refine(told, 16, exact.__getitem__, truth)
+    assert (told.scores.argmax(1) == blind.scores.argmax(1)).all()
+    assert (told.scores.argmax(1)[:100] != truth[:100]).all()
+    loses = exact.argmax(1) != truth
+    np.testing.assert_allclose(told.scores[loses], exact[loses], atol=0.25)
+    assert (told.scores[rows, truth] == exact[rows, truth])[loses].all()
 
 
 def test_a_tie_among_more_faces_than_the_width_is_found_whole():
@@ -144,7 +159,7 @@ def test_a_run_widens_a_search_that_misses_and_gives_up_one_that_must_be_too_wid
     assert (cube.predicted == cube.predicted.sel(model="correlation")).all()
     assert cube.search_checked.values.tolist() == [0, SAMPLE, SAMPLE, 0]
     np.testing.assert_array_equal(cube.search_agreement, [np.nan, 1, 1, np.nan])
-    np.testing.assert_allclose(cube.search_share, [1, 16 / 210, 32 / 210, 1], atol=0.01)
+    np.testing.assert_allclose(cube.search_share, [1, 20 / 210, 36 / 210, 1], atol=0.01)
 
 
 @dataclass(frozen=True)
