@@ -23,14 +23,13 @@ from facesim.jobs.size import PROCESS_BYTES
 from facesim.models.search import Search
 
 RELEASED = "13ced7b"
-TURNED = (  # 600 probes, not 6,600: the release takes 50 ms for each
-    *("lights=list", "lights.angles=[[0,0],[30,15]]", "split=single_frontal"),
-    *("poses=list", "poses.angles=[[0,0],[20,0],[40,0]]", "split.poses=[[0,0],[20,0]]"),
-)
-COSTLY = {
-    **dict.fromkeys(("cone", "class_prior", "cone_cast", "elastic_patches"), ()),
-    **dict.fromkeys(("feature_matching", "alignment", "linear_combination"), TURNED),
-}
+# 1,200 probes, not 6,600, as the release takes 50 ms for each. Six lights are trained, as usual.
+FEW_LIGHTS = "lights=grid lights.azimuth=[0,45] lights.elevation=[-15,15] split=frontal"
+COSTLY = [
+    *(f"models=[{model}]" for model in ("cone", "class_prior", "cone_cast", "elastic_patches")),
+    *(f"models=[{model}] {FEW_LIGHTS}" for model in ("feature_matching", "alignment")),
+    f"models=[linear_combination] {FEW_LIGHTS}",
+]
 TIMED_RUN = """
 import sys, time, facesim
 facesim.run("faces.count=3", "cache=false", *sys.argv[1:])
@@ -107,10 +106,10 @@ def released():
 
 
 def release_rows():
-    for model, overrides in COSTLY.items():
-        command = [sys.executable, "-c", TIMED_RUN, f"models=[{model}]", *overrides]
+    for run in COSTLY:
+        command = [sys.executable, "-c", TIMED_RUN, *run.split()]
         new, old = (float(subprocess.check_output(command, cwd=at)) for at in (".", released()))
-        yield model, new, old, old / new
+        yield run.split()[0], new, old, old / new
 
 
 def measured(*overrides):
