@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from facesim.compute import parallel, threads
 from facesim.compute.resources import require_disk
@@ -25,6 +24,7 @@ from facesim.database.workspace import Workspace, claimed
 from facesim.faces.photos.database_format import APERTURE, Pixels
 from facesim.images.base import ImageSet
 from facesim.images.photographed import Photographed
+from facesim.io.bars import tqdm
 from facesim.io.files import atomic
 
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 import sys
 from time import monotonic
 
-from tqdm.auto import tqdm
+from facesim.io.bars import tqdm
 
 _FIRST_LINE, _LONGEST_GAP = (
     10.0,

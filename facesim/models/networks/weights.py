@@ -8,9 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from facesim.errors import InputError, naming
+from facesim.io.bars import tqdm
 from facesim.io.digest import digest, file_digest
 from facesim.models.trial import one_line
 
