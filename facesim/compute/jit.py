@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from inspect import ismodule
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -51,8 +53,20 @@ def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
         compiled.enable_caching()
         # numba checks only a kernel's own file, and would go on running an old copy of one that
         # it calls from another.
-        compiled._cache._cache_file._source_stamp = sorted(_digests(function))
+        files = compiled._cache._cache_file
+        files._source_stamp, files.save = sorted(_digests(function)), partial(_save, files)
     return cast(Function, compiled)
+
+
+def _save(files: Any, key: Any, code: Any) -> None:
+    """Stores a compiled kernel under a name of its own, and only then lists it.
+
+    numba lists it first, under the next free number. A process that is killed between the two, or
+    that races another, leaves the list pointing at older code or at another signature's.
+    """
+    name = files._data_name(crc32(repr(key).encode()))
+    files._save_data(name, code)
+    files._save_index(files._load_index() | {key: name})
 
 
 def _digests(function: Callable[..., Any]) -> set[str]:
