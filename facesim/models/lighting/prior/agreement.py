@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import F, U, kernel
+from facesim.compute.jit import F, Scalar, U, kernel
 from facesim.compute.lanes import WIDTH, Lanes, load, most, prefetch, splat, store, total, zeros
 from facesim.models.lighting.pairs import group_end
 
@@ -111,7 +111,7 @@ def _displace(
 
 
 @kernel
-def _centre(image: Array, first: int, precisions: Array, block: int) -> Lanes:
+def _centre(image: Array, first: int, precisions: Array, block: Scalar) -> Lanes:
     """Centres a block of tiles, and gives their sums of squares. Both are weighted."""
     size = precisions.shape[1] * WIDTH
     mass = summed = squares = splat(0)
