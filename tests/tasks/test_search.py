@@ -9,7 +9,13 @@ from scipy.stats import rankdata
 import facesim
 from facesim.models.base import Estimates
 from facesim.models.image.correlation import Correlation
-from facesim.models.numerics.face_rows import DISTANCE, ENERGY, PRODUCT, FaceRows
+from facesim.models.numerics.face_rows import (
+    DISTANCE,
+    ENERGY,
+    PRODUCT,
+    FaceRows,
+    sketched_subspaces,
+)
 from facesim.models.numerics.linear import unit_rows
 from facesim.models.search import refine
 from facesim.tasks.audit import SAMPLE, Audit, _samples
@@ -64,6 +70,11 @@ def test_estimates_are_near_the_scores(rule, size, within, error):
 def test_short_scattered_rows_have_no_first_pass():
     rows = np.random.default_rng(0).normal(size=(1200, 100))
     assert FaceRows.of(DISTANCE, rows, np.arange(1200) // 6).first_pass(lambda x: x) is None
+
+
+def test_faces_that_are_all_black_have_estimates():
+    estimate = sketched_subspaces(lambda face: np.zeros((3, 40), np.float32), 210)
+    assert (estimate(np.eye(2, 40, dtype=np.float32)) == -1).all()
 
 
 def searched(exact, guesses, width=16):

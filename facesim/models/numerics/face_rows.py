@@ -127,6 +127,8 @@ class FaceRows:
 def shared_axes(rows: Array) -> Array:
     """(at most SHARED_AXES, D) orthonormal float32 axes that hold most of these rows."""
     axes = principal_axes(rows, SHARED_AXES)
+    if not len(axes):  # the rows are all zero, so any axis holds them
+        return np.eye(1, rows.shape[1], dtype=np.float32)
     return np.ascontiguousarray(np.linalg.qr(axes.T)[0].T)  # rounding skews the faint ones
 
 
