@@ -44,7 +44,16 @@ def numeric_keys():
         yield [choice, *needed], prefix + key.name
 
 
-@pytest.mark.parametrize("value", ["nan", "inf", "-1000000000000", "1000000000000"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        "1000000000000",
+        *(
+            pytest.param(value, marks=pytest.mark.slow)
+            for value in ("nan", "inf", "-1000000000000")
+        ),
+    ],
+)
 def test_an_absurd_number_is_refused_by_its_key(value):
     composer, tried = Composer(), 0
     for option, key in numeric_keys():

@@ -65,6 +65,7 @@ def test_each_slice_is_the_single_run_and_each_head_is_rendered_once(lab, monkey
     assert_slices_are_single_runs(lab, cubes, *fixed)
 
 
+@pytest.mark.slow
 def test_submitit_gives_the_same_slices_and_a_killed_job_costs_only_its_own(lab):
     pytest.importorskip("submitit")
     lab.write("fault", "die")
@@ -77,7 +78,10 @@ def test_submitit_gives_the_same_slices_and_a_killed_job_costs_only_its_own(lab)
 
 @pytest.mark.parametrize(
     ("fault", "launcher", "cause"),
-    [("raise", [BASIC], "ZeroDivisionError: no luck"), ("die", ["jobs=1"], "killed")],
+    [
+        ("raise", [BASIC], "ZeroDivisionError: no luck"),
+        pytest.param("die", ["jobs=1"], "killed", marks=pytest.mark.slow),
+    ],
 )
 def test_a_failed_job_costs_only_its_cells_and_only_it_is_run_again(
     lab, capsys, fault, launcher, cause
