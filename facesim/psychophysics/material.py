@@ -77,12 +77,19 @@ class Material:
 
     def trial(self, phase: str, face: int, view: int) -> Trial:
         """The columns that say what a trial shows."""
+        if (face, view) not in self._described:
+            self._described[face, view] = self._describe(face, view)
+        return {"phase": phase, **self._described[face, view]}
+
+    @cached_property
+    def _described(self) -> dict[tuple[int, int], Trial]:
+        """By face and view: every participant is shown the same images."""
+        return {}
+
+    def _describe(self, face: int, view: int) -> Trial:
         views, name = self.images.views, self.images.faces[face]
         labels = views.labels(view)
-        row: Trial = {
-            "phase": phase,
-            "file": self.files[name, *map(labels.__getitem__, views.varied)],
-        }
+        row: Trial = {"file": self.files[name, *map(labels.__getitem__, views.varied)]}
         row |= {"face": name, **labels}
         row |= {angle: views.column(angle, view).item() for angle in ("azimuth", "elevation")}
         row["trained"] = int(self.trained[view])

@@ -117,6 +117,9 @@ class Schedule:
 
     def _sheet(self, entries: list[tuple[Path, str]]) -> str:
         """One picture of all the faces with their captions, always five wide and two high."""
+        name = f"{STIMULI}/sheet_{digest([(f.as_posix(), c) for f, c in entries])[:16]}.png"
+        if (self.folder / name).exists():  # an earlier participant has the same names
+            return name
         size = _ACROSS * _TILE, 2 * (_TILE + _CAPTION)
         sheet = Image.new("RGB", size, self.lists.material.background)
         draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(_CAPTION // 2)
@@ -128,6 +131,5 @@ class Schedule:
                 face = picture.convert("RGBA").resize((_TILE, _TILE), Image.Resampling.LANCZOS)
             sheet.paste(face, (left, top), face)
             draw.text((left + _TILE // 2, top + _TILE + 6), caption, self._ink, font, anchor="mt")
-        name = f"{STIMULI}/sheet_{digest([(f.as_posix(), c) for f, c in entries])[:16]}.png"
         sheet.save(self.folder / name)
         return name
