@@ -7,6 +7,8 @@ import pytest
 
 import facesim
 from facesim.compute import resources
+from facesim.config.compose import Composer
+from facesim.jobs.plan import plan_of
 
 
 def test_a_parent_control_groups_limit_counts(tmp_path, monkeypatch):
@@ -33,3 +35,12 @@ def test_a_result_too_large_for_the_disk_is_refused(tmp_path, monkeypatch):
     with pytest.raises(facesim.InputError, match=r"MB of disk.*task\.scores=false"):
         facesim.run("faces.count=100", f"out={tmp_path / 'new' / 'result'}")
     assert not any(tmp_path.iterdir())
+
+
+def test_the_estimate_counts_each_studied_pose_of_a_model_that_fits_them_apart():
+    def memory(*keys):
+        turned = "poses=list", "poses.angles=[[0,0,0],[20,0,0],[40,0,0]]", "split=frontal"
+        run = "faces.count=100", "models=[cone_cast]", *turned, *keys
+        return plan_of(run, Composer()).jobs[0].size.memory
+
+    assert memory() - memory("models.cone_cast.by_pose=false") > 2 * 100 * 1e6

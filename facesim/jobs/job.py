@@ -77,7 +77,7 @@ class Job:
         )
         config = msgspec.json.decode(msgspec.json.encode(settings.config))
         record = JobRecord(name, labels, config, settings.digests(images), images.same_people)
-        size = size_of(settings, images, studied, int(trained.any(0).sum()))
+        size = size_of(settings, images, studied, trained.max(0))
         return cls(record, settings, trained, split.condition, size)
 
     def examiner(self, images: ImageSet) -> Examiner:
@@ -88,7 +88,7 @@ def require_room_for_many(settings: Settings) -> None:
     """Judges a great many faces by two, because even listing them all would take seconds."""
     if (count := getattr(settings.faces, "count", None) or 0) > 1000:
         few = replace(settings, faces=replace(settings.faces, count=2)).image_set()
-        size = size_of(settings, few, count, int(select(settings.split, few, 0).trained.sum()))
+        size = size_of(settings, few, count, select(settings.split, few, 0).trained)
         require_memory(size.memory, size.advice)
 
 

@@ -8,6 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from facesim.compute import threads
 from facesim.config.compose import Composed, Composer, Config, Declared
 from facesim.config.general import MACHINE_KEYS
 from facesim.config.overrides import Label, check_count, key_of, sweep_of, text_of
@@ -66,14 +67,14 @@ def plan_of(overrides: Sequence[str], composer: Composer, sweep: bool = True) ->
         try:
             if launcher.queue != "slurm":
                 require_room_for_many(settings)
-            return Job.of(
-                settings, images.of(settings), own, folder_name(number, own) if own else ""
-            )
+            name = folder_name(number, own) if own else ""
+            return Job.of(settings, images.of(settings), own, name)
         except InputError as error:
             raise InputError(f"With {spelt(own, ' ')}: {error}" if own else str(error)) from None
 
     by_images = sorted(enumerate(everyone), key=lambda job: image_key(job[1]))
-    jobs = {index: built(index, settings) for index, settings in by_images}
+    with threads.limited(launcher.cores):  # for reading the user's meshes
+        jobs = {index: built(index, settings) for index, settings in by_images}
     lists_experiments = any(
         key_of(o) == "experiment" and sweep_of(o, composer.groups) for o in overrides
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facesim.compute import threads
+from facesim.compute.arrays import Array
 from facesim.compute.resources import memory_limit, require_disk, require_memory
 from facesim.images.base import BATCH_BYTES, HELD_BYTES, ImageSet
 from facesim.jobs.settings import Settings
@@ -44,8 +45,9 @@ class Size:
         return max(parts, key=lambda advice: parts[advice])
 
 
-def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: int) -> Size:
-    """For a run on so many studied faces of this kind."""
+def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) -> Size:
+    """For a run on so many studied faces of this kind, in the (V,) bool trained views."""
+    trained_views, poses = int(trained.sum()), len(set(images.views.places()["pose"][trained]))
     count = (studied + settings.task.distractors) * len(images.views)
     kept, models = settings.task.size(studied), len(settings.models)
     repeats = len(images.views) * (trained_views if kept.each_trained_view else 1)
@@ -53,7 +55,7 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
     report = repeats * kept.trials * max(_REPORT_BYTES[0] * models, _REPORT_BYTES[1])
 
     training = studied * trained_views
-    fitted, fitting, scratch = _models(settings, images, studied, training)
+    fitted, fitting, scratch = _models(settings, images, studied, poses, training)
     copies = 1 if settings.normalizer.keeps_linear else 2
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * images.image_bytes
     rendering = images.working_bytes * threads.count()
@@ -70,11 +72,12 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained_views: i
 
 
 def _models(
-    settings: Settings, images: ImageSet, faces: int, training: int
+    settings: Settings, images: ImageSet, studied: int, poses: int, training: int
 ) -> tuple[float, float, float]:
     """Bytes that the fitted models hold, the most while they are fitted in turn, and of scratch."""
     pixels, fitted, fitting, scratch = int(images.mask.sum()), 0.0, 0.0, 0.0
     for own in map(declared, settings.models.values()):
+        faces = studied * (poses if own.by_pose else 1)
         rows = training * max(4.0 * pixels, own.feature_bytes)
         if own.training_bytes:
             rows = training * own.training_bytes(pixels, images.camera)

@@ -101,6 +101,7 @@ class Model(Protocol):
     coarse_face_bytes(pixels, pitch): more for each face, which depends on the mm across a pixel too
     fitting_bytes(images, pixels): what it takes beside that while it fits so many images
     working_bytes(pixels): what each thread takes beside those, to fit or to score
+    by_pose: true if it holds the bytes of a face once for each studied pose
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
     """
 
@@ -131,6 +132,7 @@ class Declared:
     coarse_face_bytes: Callable[[int, float], float] = lambda pixels, pitch: 0
     fitting_bytes: Callable[[int, int], float] | None = None
     working_bytes: Callable[[int], float] = lambda pixels: 0
+    by_pose: bool = False
     one_process: bool = False
 
 

@@ -89,6 +89,7 @@ class ClassPrior:
     ] = 64
 
     needs_linear = True
+    by_pose = True
     feature_bytes = 64_000  # a probe's pixels, precisions and contrast
 
     @property
