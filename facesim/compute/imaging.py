@@ -20,9 +20,9 @@ def blurred(images: Array, deviation: float) -> Array:
 
 
 @lru_cache(maxsize=64)
-def gaussian_taps(deviation: float) -> Array:
-    """Those of `blurred`."""
-    reach = round(8 * deviation + 1) // 2
+def gaussian_taps(deviation: float, reach: int | None = None) -> Array:
+    """So many to each side; by default, those of `blurred`."""
+    reach = round(8 * deviation + 1) // 2 if reach is None else reach
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / deviation) ** 2)
     return np.asarray(taps / taps.sum())
 
@@ -113,13 +113,13 @@ def weighted_sum(source: Array, starts: Array, weights: Array, length: int, out:
 def resized(images: Array, shape: tuple[int, int], enlarging: Interpolation = "linear") -> Array:
     """To (H, W). An axis that shrinks is averaged over each new pixel's area."""
     down, across = (
-        _weights(old, new, enlarging) for old, new in zip(images.shape[-2:], shape, strict=True)
+        pixel_shares(old, new, enlarging) for old, new in zip(images.shape[-2:], shape, strict=True)
     )
     return np.asarray(down @ np.asarray(images, np.float32) @ across.T)
 
 
 @lru_cache(maxsize=32)
-def _weights(old: int, new: int, enlarging: Interpolation) -> Array:
+def pixel_shares(old: int, new: int, enlarging: Interpolation = "linear") -> Array:
     """(new, old): each old pixel's share of each new one."""
     edges = np.arange(new + 1) * old / new
     if new <= old:

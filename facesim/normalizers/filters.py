@@ -18,9 +18,7 @@ def gaussian_taps(sigma: float) -> Array:
     """A Gaussian of SD `sigma` pixels, cut at 3 SD, summing to 1."""
     if sigma < 0.6:  # samples of so narrow a curve would lose its variance
         return np.array([sigma**2 / 2, 1 - sigma**2, sigma**2 / 2], np.float32)
-    reach = np.ceil(3 * sigma)
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    return np.asarray(taps / taps.sum(), np.float32)
+    return imaging.gaussian_taps(sigma, int(np.ceil(3 * sigma))).astype(np.float32)
 
 
 def gradient(images: Array, frame: Frame) -> tuple[Array, Array]:

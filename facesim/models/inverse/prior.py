@@ -7,15 +7,15 @@ the same point of every head, and the chart's mirror image is the head's.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from facesim.compute import imaging
 from facesim.compute.arrays import Array
 from facesim.faces.builtin import Builtin, mean_head
-from facesim.faces.morphable.model_cache import Arrays, parsed_once
-from facesim.io.digest import digest, file_digest, package_digest
+from facesim.faces.meshes.remembering import remembered
+from facesim.faces.morphable.model_cache import Arrays
+from facesim.io.digest import package_digest
 from facesim.renderers.scene import LUMINANCE, Camera, Mesh
 from facesim.renderers.surface import vertex_normals
 from facesim.renderers.truth import surface_maps
@@ -85,16 +85,14 @@ class Prior:
         return Mesh(vertices, head.triangles, colours, landmarks=landmarks)
 
 
-def learnt_once(name: str, source: str, learn: Callable[[], Arrays]) -> Arrays:
-    """`learn()`, kept on disk until the heads, their rendering, this file or `source` change."""
-    code = [file_digest(Path(file)) for file in (__file__, source)]
-    packages = package_digest("facesim.faces", "facesim.renderers", "facesim.compute")
-    return parsed_once(f"{name}-{digest(packages, code)}", [], learn)
+def kept_on_disk(name: str, learn: Callable[[], Arrays]) -> Arrays:
+    """`learn()`, done again only if the heads, their rendering or this model change."""
+    return remembered(name, learn, package_digest("facesim.compute", "facesim.models.inverse"))
 
 
 @cache
 def prior() -> Prior:
-    maps = learnt_once("head-prior", __file__, _learn)
+    maps = kept_on_disk("head-prior", _learn)
     return Prior(mean_head().painted(1), maps["vertex_modes"], _chart(maps, 2), _chart(maps, 1))
 
 

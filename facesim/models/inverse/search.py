@@ -18,7 +18,7 @@ from facesim.faces.builtin import Builtin, mean_head
 from facesim.faces.morphable.model_cache import Arrays
 from facesim.lights.geometry import spiral
 from facesim.models.inverse.picture import TOE, Picture
-from facesim.models.inverse.prior import SEED, learnt_once, relevance
+from facesim.models.inverse.prior import SEED, kept_on_disk, relevance
 from facesim.renderers.native import Native
 from facesim.renderers.scene import Camera, Lighting, Mesh
 from facesim.views.camera import CameraSettings
@@ -145,7 +145,7 @@ def _slid(products: Array, cells: int) -> Array:
 
 @cache
 def _templates() -> Arrays:
-    stored = learnt_once("head-templates", __file__, _learn)
+    stored = kept_on_disk("head-templates", _learn)
     return stored | {"spectra": _spectra(stored["components"].swapaxes(0, 1).copy())}
 
 

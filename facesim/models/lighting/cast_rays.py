@@ -27,9 +27,8 @@ class CastRays:
 
     @classmethod
     def of(cls, mask: Array, pitch: float, directions: Array) -> Self:
-        reach = int(_CUT * _PENUMBRA / pitch + 0.5)
-        taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) * pitch / _PENUMBRA) ** 2)
-        return cls(mask, directions, masked_blur(mask, taps / taps.sum(), "symmetric"))
+        taps = imaging.gaussian_taps(_PENUMBRA / pitch, int(_CUT * _PENUMBRA / pitch + 0.5))
+        return cls(mask, directions, masked_blur(mask, taps, "symmetric"))
 
     def visibility(self, shape: Shape) -> Array:
         """(R, P) uint8: 0 in shadow, 255 in the light."""
@@ -74,7 +73,7 @@ class Reduction:
 
     @classmethod
     def of(cls, mask: Array, coarse: Array) -> Self:
-        along = imaging.resized(np.eye(len(mask)), (len(coarse), len(mask)))
+        along = imaging.pixel_shares(len(mask), len(coarse))
         lines = np.argsort(-along, 1, kind="stable")[:, : np.count_nonzero(along, 1).max()].T
         weights = np.take_along_axis(along.T, lines, 0)
         row, column = np.nonzero(coarse)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.imaging import pixel_shares
 from facesim.compute.lanes import WIDTH
 from facesim.errors import CannotTrain
 from facesim.models.numerics.linear import pixels
@@ -27,9 +28,7 @@ class WorkingFrame:
     @classmethod
     def of(cls, camera: CameraSettings, mask: Array, size: int, tile: float) -> "WorkingFrame":
         size = min(size, camera.size)
-        edges = np.linspace(0, camera.size, size + 1)[:, None]
-        covered = np.clip(edges - np.arange(camera.size), 0, 1)
-        across = (np.diff(covered, axis=0) * size / camera.size).astype(np.float32)
+        across = pixel_shares(camera.size, size)
         mask = across @ mask @ across.T > 0.999
         inner = np.asarray(np.lib.stride_tricks.sliding_window_view(mask, (3, 3)).all((2, 3)))
         if not inner.any():
