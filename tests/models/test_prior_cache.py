@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from facesim.faces.meshes import remembering
 from facesim.models.inverse import prior
 
 
@@ -11,9 +12,13 @@ def test_the_prior_is_learnt_again_when_what_draws_its_heads_changes(
     monkeypatch.setenv("FACESIM_CACHE", str(tmp_path))
 
     def kept(value):
-        return prior.learnt_once("test", __file__, lambda: {"value": np.array(value)})["value"]
+        return prior.kept_on_disk("test", lambda: {"value": np.array(value)})["value"]
 
-    monkeypatch.setattr(prior, "package_digest", lambda *packages: False)
+    def digests_are(function):
+        for module in prior, remembering:
+            monkeypatch.setattr(module, "package_digest", function)
+
+    digests_are(lambda *packages: False)
     assert [kept(1), kept(2)] == [1, 1]
-    monkeypatch.setattr(prior, "package_digest", lambda *packages: changed in packages)
+    digests_are(lambda *packages: changed in packages)
     assert kept(3) == 3
