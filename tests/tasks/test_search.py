@@ -73,7 +73,8 @@ def test_short_scattered_rows_have_no_first_pass():
 
 
 def test_faces_that_are_all_black_have_estimates():
-    estimate = sketched_subspaces(lambda face: np.zeros((3, 40), np.float32), 210)
+    black = np.zeros((3, 40), np.float32)
+    estimate = sketched_subspaces(lambda face: black, 210, black, 0.25)
     assert (estimate(np.eye(2, 40, dtype=np.float32)) == -1).all()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array, evenly_spaced
-from facesim.compute.jit import F, Scalar, kernel, larger, smaller
+from facesim.compute.jit import F, Scalar, U, kernel, larger, smaller
 from facesim.models.base import Estimates, FirstPass
 from facesim.models.numerics.linear import blocks, first_copies, in_blocks, principal_axes
 
@@ -102,9 +102,8 @@ class FaceRows:
         def cut(rows: Array) -> Array:
             return rows if axes is None else projected(rows, axes)
 
-        rows, lengths = cut(self.rows)[self.members], self.lengths[self.members]
-        # An unusual face loses the most by the cut, and only its own images can match that part.
-        rows *= 1 + _RESTORED * (1 - np.vecdot(rows, rows) / np.maximum(lengths, 1e-20))[:, None]
+        lengths = self.lengths[self.members]
+        rows = _lengthened(cut(self.rows)[self.members], np.maximum(lengths, 1e-20), _RESTORED)
         labels = np.arange(len(counts)).repeat(counts)
         means = np.add.reduceat(rows, self.starts[:-1]) / counts[:, None].astype(np.float32)
         huddled = (rows - means[labels]).var(0).sum() < _HUDDLED * rows.var(0).sum()
@@ -137,22 +136,25 @@ def projected(rows: Array, axes: Array) -> Array:
 
 
 def sketched_subspaces(
-    basis_of: Callable[[int], Array], faces: int, typical: Array | None = None, restored: float = 0
+    basis_of: Callable[[int], Array], faces: int, typical: Array, restored: float
 ) -> Callable[[Array], Array]:
     """Estimates ENERGY scores, (n, D) → (n, F), for bases that are too large to hold together.
 
-    `basis_of(face)` is (k, D). The shared axes are found from `typical` rows, or else the bases.
-    Each row is lengthened by `restored` times the share of its energy that the axes miss.
+    `basis_of(face)` is (k, D). The shared axes are found from the `typical` rows, and `restored` is
+    as for `_lengthened`.
     """
-    if typical is None:
-        sample = evenly_spaced(np.arange(faces), _SAMPLE // len(basis_of(0))).tolist()
-        typical = np.concatenate(threads.each_without_blas_threads(basis_of, sample))
     axes = shared_axes(typical)
     bases = threads.each_without_blas_threads(lambda face: basis_of(face) @ axes.T, range(faces))
-    cut = np.stack(bases)
-    cut *= 1 + restored * (1 - np.vecdot(cut, cut))[..., None]
-    coarse = FaceRows.spanning(cut)
+    coarse = FaceRows.spanning(_lengthened(np.stack(bases), 1.0, restored))
     return lambda probes: coarse.scores(projected(probes, axes))
+
+
+def _lengthened(cut: Array, lengths: Array | float, restored: float) -> Array:
+    """Rows of these squared lengths before the cut, grown by `restored` × the share that they lost.
+
+    An unusual face loses the most by the cut, and only its own images can match that part.
+    """
+    return np.asarray(cut * (1 + restored * (1 - np.vecdot(cut, cut) / lengths))[..., None])
 
 
 def _tiles(sources: Array, labels: Array, size: int) -> list[tuple[slice, Array]]:
@@ -191,8 +193,8 @@ def _join_tile(
 ) -> None:
     for probe in range(len(products)):
         for run in range(len(runs)):
-            row, face, count = np.uint64(runs[run, 0]), np.uint64(runs[run, 1]), runs[run, 2]
-            for i in range(np.uint64(count)):
+            row, face, count = U(runs[run, 0]), U(runs[run, 1]), runs[run, 2]
+            for i in range(U(count)):
                 score, product = found[probe, face + i], products[probe, row + i]
                 found[probe, face + i] = _joined(rule, score, product, lengths[row + i], own[probe])
 
