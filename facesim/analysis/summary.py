@@ -20,7 +20,7 @@ from facesim.analysis.measures import (
 )
 from facesim.analysis.tables import Table
 from facesim.analysis.trials import draws
-from facesim.cube.facts import job_configs, pooled_dims, seed_dims, swept, swept_settings, view_dims
+from facesim.cube.facts import jobs_of, pooled_dims, seed_dims, swept, swept_settings, view_dims
 from facesim.cube.record import UNFINISHED
 from facesim.faces import left_out
 from facesim.tasks.stored import tasks_in
@@ -208,12 +208,16 @@ def notes(cube: xr.Dataset) -> list[str]:
 
 def _drawing_key(cube: xr.Dataset) -> str | None:
     """The seed that draws training lights in any of the jobs."""
-    configs = job_configs(cube)
+    configs = [job.config for job in jobs_of(cube)]
     models = [model for config in configs for model in config.get("models", {}).values()]
     if any(model.get("also_train", {}).get("random") for model in models):
         return "seed"
-    splits = [str(config.get("split", {}).get("_target_")) for config in configs]
-    return "split.seed" if "facesim.splits.by_light.Random" in splits else None
+    is_drawn = any(
+        # In format version 1, split=random had no seed of its own.
+        "seed" in config.get("split", {}) or config.get("choices", {}).get("split") == "random"
+        for config in configs
+    )
+    return "split.seed" if is_drawn else None
 
 
 def _reasons(cube: xr.Dataset, name: str) -> dict[str, list[dict[str, Any]]]:

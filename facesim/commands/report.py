@@ -7,6 +7,7 @@ from pathlib import Path
 import xarray as xr
 
 from facesim.cube import store
+from facesim.cube.facts import jobs_of
 from facesim.cube.record import FIGURES, REPORT
 from facesim.errors import InputError
 from facesim.tasks.stored import tasks_in
@@ -44,7 +45,6 @@ def _lacking(cube: xr.Dataset) -> str:
     dims = ["face", "light", "model", *json.loads(cube.attrs.get("swept", "[]"))]
     names = ["trained", "azimuth", "elevation", *([] if tasks_in(cube) else ["results"])]
     lacking = [f"dimension {dim}" for dim in dims if dim not in cube.dims]
-    if not lacking and "jobs" in cube.attrs:
-        for job in json.loads(cube.attrs["jobs"]):
-            lacking += [f"{d}={x}" for d, x in job["labels"].items() if x not in cube.indexes[d]]
+    for job in [] if lacking else jobs_of(cube):
+        lacking += [f"{d}={x}" for d, x in job.labels.items() if x not in cube.indexes[d]]
     return next(iter([*lacking, *(name for name in names if name not in cube)]), "")

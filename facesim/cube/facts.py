@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import numpy as np
 import xarray as xr
 
 from facesim.capture.settings import IDEAL
+from facesim.cube.record import StoredJob
 
 _VERSION_1_VIEWS = {
     "pose": ["yaw", "pitch", "roll"],
@@ -20,9 +22,12 @@ def config_of(cube: xr.Dataset) -> dict[str, Any]:
     return dict(json.loads(cube.attrs.get("config", "{}")))
 
 
-def job_configs(cube: xr.Dataset) -> list[dict[str, Any]]:
-    """The whole config of each job of a sweep, or of the one run."""
-    return [job["config"] for job in json.loads(cube.attrs.get("jobs", "[]"))] or [config_of(cube)]
+def jobs_of(cube: xr.Dataset) -> list[StoredJob]:
+    """Each job of a sweep, with its whole config; or the one run, which has no labels."""
+    if "jobs" in cube.attrs:
+        return msgspec.json.decode(cube.attrs["jobs"], type=list[StoredJob])
+    digests = json.loads(cube.attrs.get("digests", "{}"))
+    return [StoredJob("", {}, config_of(cube), digests, cube.attrs.get("same_people"))]
 
 
 def swept(cube: xr.Dataset) -> list[str]:
@@ -56,14 +61,11 @@ def pooled_dims(cube: xr.Dataset) -> list[str]:
 
 
 def held_configs(cube: xr.Dataset) -> list[dict[str, Any]]:
-    """As `job_configs`, but without the jobs that a selection has taken from the cube."""
-    jobs = json.loads(cube.attrs.get("jobs", "[]")) or [{"config": config_of(cube), "labels": {}}]
+    """The configs of the jobs that a selection has not taken from the cube."""
     return [
-        job["config"]
-        for job in jobs
-        if all(
-            label in np.ravel(cube.coords.get(dim, label)) for dim, label in job["labels"].items()
-        )
+        job.config
+        for job in jobs_of(cube)
+        if all(label in np.ravel(cube.coords.get(dim, label)) for dim, label in job.labels.items())
     ]
 
 
@@ -81,26 +83,25 @@ def capture_name(config: Mapping[str, Any]) -> str:
 
 def same_people(cube: xr.Dataset) -> xr.Variable:
     """Whether a face's label means one person under every seed; by job, if the jobs differ."""
-    alone = {"config": config_of(cube), "same_people": cube.attrs.get("same_people")}
-    jobs = json.loads(cube.attrs.get("jobs", "[]")) or [alone]
+    jobs = jobs_of(cube)
     fixed = [job for job in jobs if _has_same_people(job, cube)]
     if len(fixed) == len(jobs):
         return xr.Variable((), True)
     same = xr.Variable((), False)
     for job in fixed:
         here = xr.Variable((), True)
-        for dim, label in job["labels"].items():
+        for dim, label in job.labels.items():
             if dim not in seed_dims(cube) and dim in cube.coords:
                 here = here & xr.Variable(cube[dim].dims, cube[dim].values == label)
         same = same | here
     return same
 
 
-def _has_same_people(job: dict[str, Any], cube: xr.Dataset) -> bool:
-    if job.get("same_people") is not None:
-        return bool(job["same_people"])
+def _has_same_people(job: StoredJob, cube: xr.Dataset) -> bool:
+    if job.same_people is not None:
+        return bool(job.same_people)
     # Format version 1 does not say. These are the face sources of the release that wrote it.
-    target = str(job["config"].get("faces", {}).get("_target_", ""))
+    target = str(job.config.get("faces", {}).get("_target_", ""))
     if target.startswith("facesim.faces."):
         return target.split(".")[2] in ("meshes", "photos", "yaleb")
     return not all(re.fullmatch(r"f\d+", str(face)) for face in np.ravel(cube["face"]))

@@ -1,6 +1,5 @@
 """The record of what a run's folder is to hold: plan.json, and a folder for each job of a sweep."""
 
-import json
 import re
 from collections.abc import Container, Mapping
 from pathlib import Path
@@ -30,18 +29,19 @@ class JobRecord(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return spelt(self.labels, " ")
 
-    def made(self, attributes: Mapping[str, Any]) -> bool:
-        """Whether a cube with these attributes is this job's result."""
-        config, digests = (json.loads(attributes.get(key, "{}")) for key in ("config", "digests"))
-        return digests == self.digests and difference(config, self.config) is None
-
     def folder(self, top: Path) -> Path:
         return top / JOBS / self.name if self.labels else top
 
-    def error(self, top: Path) -> str:
+    def cause(self, top: Path) -> str:
         """Why this job has no result."""
         file = self.folder(top) / ERROR
         return file.read_text("utf-8").partition("\n")[0] if file.exists() else UNFINISHED
+
+
+class StoredJob(JobRecord, frozen=True):
+    """A job as a cube records it."""
+
+    error: str = ""  # why it has no result
 
 
 def spelt(labels: Mapping[str, Any], between: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import json
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -16,8 +16,9 @@ import msgspec
 import xarray as xr
 
 from facesim.compute.resources import require_memory
+from facesim.cube.facts import jobs_of
 from facesim.cube.gather import gather
-from facesim.cube.record import JOBS, JobRecord, Record
+from facesim.cube.record import JOBS, JobRecord, Record, StoredJob, difference
 from facesim.errors import InputError
 from facesim.io.digest import file_digest
 from facesim.io.files import atomic, fresh, write_text
@@ -33,7 +34,7 @@ _JSON_ATTRIBUTES: dict[str, Any] = {
     "digests": dict[str, str] | None,
     "views": dict[str, list[str]] | None,
     "swept": list[str] | None,
-    "jobs": list[JobRecord] | None,
+    "jobs": list[StoredJob] | None,
 }
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "trimesh", "hydra-core")
 
@@ -102,7 +103,7 @@ def load(path: Path | None) -> xr.Dataset:
         cube = _read(path / CUBE)
     if (cube is None or not complete(cube)) and (record := Record.read(path)):
         if cubes := finished(path, record.jobs):
-            return gather(record, cubes, {job.name: job.error(path) for job in record.jobs})
+            return gather(record, cubes, {job.name: job.cause(path) for job in record.jobs})
         if not (path / CUBE).exists():
             raise InputError(f"No job in {path} has finished.")
     return _read(path / CUBE) if cube is None else cube
@@ -110,27 +111,31 @@ def load(path: Path | None) -> xr.Dataset:
 
 def finished(top: Path, jobs: Iterable[JobRecord]) -> dict[str, xr.Dataset]:
     """The cubes of those jobs that have a sound one, by job name."""
-    cubes = {}
-    for job in jobs:
-        cube = sound(job.folder(top))
-        # A queued job can outlive its command, and write where another has since begun.
-        if cube is not None and job.made(cube.attrs):
-            cubes[job.name] = cube
-    return cubes
+    cubes = {job.name: result_of([job], job.folder(top)) for job in jobs}
+    return {name: cube for name, cube in cubes.items() if cube is not None}
 
 
-def sound(folder: Path) -> xr.Dataset | None:
-    """The folder's cube, if it is known to be whole. Format version 1 has no checksum to ask."""
+def result_of(jobs: Sequence[JobRecord], folder: Path) -> xr.Dataset | None:
+    """The folder's cube, if it is known to be whole and to be that of these jobs as they are now.
+
+    A queued job can outlive its command, and write where another has since begun.
+    """
     with suppress(Unreadable):
         cube = _read(folder / CUBE)
-        if cube.attrs["format_version"] == 1 or (folder / CHECKSUM).exists():
+        stored = jobs_of(cube)
+        is_checked = cube.attrs["format_version"] == 1 or (folder / CHECKSUM).exists()  # 1 has none
+        is_theirs = len(stored) == len(jobs) and all(
+            old.digests == new.digests and not difference(old.config, new.config)
+            for old, new in zip(stored, jobs, strict=True)
+        )
+        if is_checked and is_theirs and complete(cube):
             return cube
     return None
 
 
 def complete(cube: xr.Dataset) -> bool:
     """Whether the cube holds the result of every job."""
-    return not any(job.get("error") for job in json.loads(cube.attrs.get("jobs", "[]")))
+    return not any(job.error for job in jobs_of(cube))
 
 
 class Unreadable(InputError):

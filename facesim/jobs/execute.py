@@ -17,7 +17,7 @@ from facesim.cube.gather import gather
 from facesim.cube.record import ERROR, EXAMPLES, JOBS, REPORT, JobRecord, Record
 from facesim.errors import InputError
 from facesim.io.files import atomic
-from facesim.jobs.folder import holds_whole, locked, resumed
+from facesim.jobs.folder import locked, resumed
 from facesim.jobs.job import Job, image_key
 from facesim.jobs.launch import Failure
 from facesim.jobs.plan import Plan
@@ -60,7 +60,7 @@ def _in_folder(plan: Plan, top: Path) -> Execution:
 
     with locked(top):
         record = resumed(top, plan.record)
-        if (cube := holds_whole(top, record)) is not None:
+        if (cube := store.result_of(record.jobs, top)) is not None:
             done = Execution(cube, top, len(record.jobs), {})
         else:
             cubes = store.finished(top, record.jobs)

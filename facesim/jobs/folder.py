@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import xarray as xr
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
@@ -86,16 +85,6 @@ def resumed(top: Path, wanted: Record) -> Record:
             top, old if has_result else replace(old, digests=new.digests), new, redone=True
         )
     return replace(stored, jobs=jobs)
-
-
-def holds_whole(top: Path, record: Record) -> xr.Dataset | None:
-    """The folder's cube, if it is sound and has every one of these jobs as they are now."""
-    if (cube := store.sound(top)) is None or not store.complete(cube):
-        return None
-    if not record.jobs[0].labels:
-        return cube if record.jobs[0].made(cube.attrs) else None
-    made = {job["name"]: job.get("digests") for job in json.loads(cube.attrs.get("jobs", "[]"))}
-    return cube if made == {job.name: job.digests for job in record.jobs} else None
 
 
 def _place(job: JobRecord) -> str:

@@ -5,12 +5,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import xarray as xr
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,7 +21,7 @@ from facesim.analysis.plots.grid import GridFigure
 from facesim.analysis.plots.maps import sheet
 from facesim.analysis.summary import Summary, notes, summaries
 from facesim.analysis.tables import Table
-from facesim.cube.facts import config_of, swept, swept_settings, view_dims
+from facesim.cube.facts import config_of, jobs_of, swept, swept_settings, view_dims
 from facesim.cube.record import FIGURES, REPORT, UNFINISHED, JobRecord, folder_name
 from facesim.io.files import atomic, write_text
 from facesim.report import verification
@@ -37,14 +35,6 @@ from facesim.studies import study_figures, study_tables
 
 _MOST_DRAWN = 4  # choices of the selectors for which each figure is drawn unasked
 _NARROW = 383  # points of a figure that a screen of 500 pixels shows with legible labels
-
-
-@dataclass(frozen=True)
-class _Job:
-    place: Place
-    config: dict[str, Any]
-    folder: Path
-    error: str  # "" if it is done
 
 
 def write_report(
@@ -64,13 +54,13 @@ class _Page:
     def __init__(self, cube: xr.Dataset, folder: Path, pdf: bool, each_job: bool) -> None:
         self.cube, self.folder = cube, folder
         self.pdf = pdf or any(folder.glob(f"{FIGURES}/**/*.pdf"))  # old ones must not go stale
-        self.jobs = _jobs(cube, folder)
+        self.jobs = jobs_of(cube)
         self.each_job, self.undrawn = each_job, False
         others = [dim for dim in view_dims(cube) if dim != "light" and cube.sizes["light"] > 1]
         chosen = [*swept(cube), *others]
         self.choices = {dim: [labels.short(dim, v) for v in cube[dim].values] for dim in chosen}
         self.first = next((job for job in self.jobs if not job.error), self.jobs[0])
-        self.slots = Slots(dict.fromkeys(chosen, 0) | dict(self.first.place))
+        self.slots = Slots(dict.fromkeys(chosen, 0) | self._place(self.first))
         models = cube["model"].values.tolist()
         self.colors = {model: style.look(index).color for index, model in enumerate(models)}
         self.templates = Environment(
@@ -111,6 +101,9 @@ class _Page:
             versions=json.loads(cube.attrs.get("library_versions", "{}")),
         )
         write_text(self.folder / REPORT, page)
+
+    def _place(self, job: JobRecord) -> dict[str, int]:
+        return {dim: self.cube[dim].values.tolist().index(job.labels[dim]) for dim in job.labels}
 
     def _tables(self, summary: Summary) -> None:
         settings = swept_settings(self.cube)
@@ -161,11 +154,11 @@ class _Page:
         return _save(figure, file)
 
     def _sheet(
-        self, stem: str, place: Place, album: PictureSet, rows: dict[str, list[bytes]]
+        self, stem: str, place: Place, pictures: PictureSet, rows: dict[str, list[bytes]]
     ) -> None:
         views = [
             view["name"].replace("\n", ", ") + ("*" if view["trained"] else "")
-            for view in album.index["views"]
+            for view in pictures.index["views"]
         ]
         figure = sheet(joined(list(rows.values())), views, list(rows))
         self._saved(figure, self._file(stem, place))
@@ -175,31 +168,32 @@ class _Page:
         compared = [dim for dim in swept(self.cube) if dim.partition("_")[0] == "normalizer"]
         galleries: dict[tuple[tuple[str, int], ...], list[tuple[str, PictureSet]]] = {}
         for job in self.jobs:
-            if job.error or not (album := PictureSet.load(job.folder)):
+            if job.error or not (pictures := PictureSet.load(job.folder(self.folder))):
                 continue
-            source = partial(self._source, album, job.place)
+            place = self._place(job)
+            source = partial(self._source, pictures, place)
             for name in "stimuli", "failures", "learnt":
-                if album.index[name]:
-                    html = getattr(self.parts, name)(album.index, source, self.colors)
-                    self.slots.add(name, job.place, html)
-            if job.place == self.first.place:
-                faces = album.index["stimuli"].items()
-                rows = {face: [album.files[n] for n in numbers] for face, numbers in faces}
-                self._sheet("stimuli", job.place, album, rows)
+                if pictures.index[name]:
+                    html = getattr(self.parts, name)(pictures.index, source, self.colors)
+                    self.slots.add(name, place, html)
+            if job is self.first:
+                faces = pictures.index["stimuli"].items()
+                rows = {face: [pictures.files[n] for n in numbers] for face, numbers in faces}
+                self._sheet("stimuli", place, pictures, rows)
             if compared:
-                others = tuple(item for item in job.place.items() if item[0] not in compared)
-                label = ", ".join(self.choices[dim][job.place[dim]] for dim in compared)
-                galleries.setdefault(others, []).append((label, album))
-        for number, (key, albums) in enumerate(galleries.items()):
-            place, first = dict(key), albums[0][1]
-            rows = {name: [own.files[n] for n in own.index["given"]] for name, own in albums}
+                others = tuple(item for item in place.items() if item[0] not in compared)
+                label = ", ".join(self.choices[dim][place[dim]] for dim in compared)
+                galleries.setdefault(others, []).append((label, pictures))
+        for number, (key, picturess) in enumerate(galleries.items()):
+            place, first = dict(key), picturess[0][1]
+            rows = {name: [own.files[n] for n in own.index["given"]] for name, own in picturess}
             sources = [(name, [self.slots.source(f, place) for f in rows[name]]) for name in rows]
             self.slots.add("gallery", place, self.parts.gallery(first.index, sources))
             if not number:
                 self._sheet("normalizers", place, first, rows)
 
-    def _source(self, album: PictureSet, place: Place, number: int) -> Markup:
-        return self.slots.source(album.files[number], place)
+    def _source(self, pictures: PictureSet, place: Place, number: int) -> Markup:
+        return self.slots.source(pictures.files[number], place)
 
     def _reasons(self) -> None:
         """Why a model or a job has no result, for the page to show when it is chosen."""
@@ -211,7 +205,7 @@ class _Page:
             self.slots.add("reasons", place, self.parts.reason(own["model"].item(), own.item()))
         for job in self.jobs:
             if job.error:
-                self.slots.add("errors", job.place, self.parts.error(job.error, UNFINISHED))
+                self.slots.add("errors", self._place(job), self.parts.error(job.error, UNFINISHED))
 
     def _study(self) -> None:
         for table in study_tables(self.cube):
@@ -225,19 +219,6 @@ class _Page:
         chosen = {dim: self.choices[dim][index] for dim, index in place.items()}
         inner = folder_name("-".join(map(str, place.values())), chosen) if place else ""
         return self.folder / FIGURES / inner / f"{stem}.svg"
-
-
-def _jobs(cube: xr.Dataset, folder: Path) -> list[_Job]:
-    dims = swept(cube)
-    if not dims:
-        return [_Job({}, config_of(cube), folder, "")]
-    places = {dim: cube[dim].values.tolist() for dim in dims}
-    jobs = []
-    for stored in json.loads(cube.attrs["jobs"]):
-        job = msgspec.convert(stored, JobRecord)
-        place = {dim: places[dim].index(job.labels[dim]) for dim in dims}
-        jobs.append(_Job(place, job.config, job.folder(folder), stored["error"]))
-    return jobs
 
 
 def _drawing(content: bytes, figure: Figure) -> tuple[Markup, int]:

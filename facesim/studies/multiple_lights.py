@@ -8,7 +8,7 @@ import xarray as xr
 from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
 from facesim.analysis.tables import Table
-from facesim.cube.facts import job_configs
+from facesim.cube.facts import jobs_of
 from facesim.studies.presenting import curves, tabulated
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ def by_lamps(cube: xr.Dataset) -> xr.Dataset:
     """Over the named conditions alone. The plain directions are there to train on."""
     lamps = {
         name: len(own)
-        for config in job_configs(cube)
-        for name, own in (config.get("lights", {}).get("conditions") or {}).items()
+        for job in jobs_of(cube)
+        for name, own in (job.config.get("lights", {}).get("conditions") or {}).items()
     }
     counts = np.array([lamps.get(light, np.nan) for light in cube["light"].values], float)
     return measured(cube.assign_coords(lamps=("light", counts)), headline(cube), "lamps")
