@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import PureWindowsPath
 from typing import Any
@@ -44,20 +44,8 @@ _DISTANCES = {
 
 
 def wording() -> dict[str, Any]:
-    """The phrases and references in all of data/*.toml."""
-    sources = sorted((files("facesim.report") / "data").iterdir(), key=str)
-    words: dict[str, Any] = {}
-    for source in sources:
-        _merge(words, tomllib.loads(source.read_text("utf-8")))
-    return words
-
-
-def _merge(words: dict[str, Any], more: Node) -> None:
-    for key, value in more.items():
-        if isinstance(value, dict):
-            _merge(words.setdefault(key, {}), value)
-        else:
-            words[key] = value
+    """The phrases and the references."""
+    return tomllib.loads((files("facesim.report") / "data" / "methods.toml").read_text("utf-8"))
 
 
 class Methods:
@@ -68,13 +56,14 @@ class Methods:
     ) -> None:
         self._words = wording()
         self._cube, self._configs = cube, configs
+        self._counts = design(cube)
         self._cited: set[str] = set()
         topics = self._stimuli(), self._recognition(), self._analysis(summaries)
         self.paragraphs = [" ".join(sentences) for sentences in topics]
         self.references = sorted(self._words["references"][name] for name in self._cited)
 
     def _stimuli(self) -> Iterable[str]:
-        counts = design(self._cube)
+        counts = self._counts
         yield f"The stimuli were {counts['faces']} {self._group('faces')}."
         rendered = any("renderer" in config and not config.get("shown") for config in self._configs)
         if rendered:
@@ -107,19 +96,16 @@ class Methods:
 
     def _captures(self) -> Iterable[str]:
         """A sentence for each capture. A config of format version 1 has none, and was ideal."""
-        nodes: dict[str, list[Node]] = {}
-        for config in self._configs:
-            if "renderer" in config:
-                node = config.get("capture", {"_target_": "facesim.capture.settings.Capture"})
-                nodes.setdefault(capture_name(config), []).append(node)
-        for name, own in nodes.items():
-            yield f"The “{name}” capture was {self._described('capture', own)}."
+        rendered = [config for config in self._configs if "renderer" in config]
+        for name, own in _grouped(rendered, capture_name).items():
+            text = self._described("capture", [c["capture"] for c in own if "capture" in c])
+            yield f"The “{name}” capture was {text or self._words['capture']['options']['capture']}."
 
     def _recognition(self) -> Iterable[str]:
         experiment = config_of(self._cube).get("choices", {}).get("experiment")
         if source := self._words["designs"].get(str(experiment).partition("_")[0]):
             yield self._citing(source)
-        trained = design(self._cube)["trained"]
+        trained = self._counts["trained"]
         views = "view of each face" if trained == "1" else "views of each face"
         # Where no model has the split alone, the cube does not tell its lights from the added ones.
         if any(all("also_train" in n for n in c.get("models", {}).values()) for c in self._configs):
@@ -142,22 +128,15 @@ class Methods:
         keys = {key for config in self._configs for key in config.get("models", {})}
         entries = {entry_of(model, keys): model for model in self._cube["model"].values.tolist()}
         for label, model in entries.items():
-            if (
-                "failure" in self._cube.coords
-                and (self._cube["failure"].sel(model=model) != "").all()
-            ):
+            if (self._cube["failure"].sel(model=model) != "").all():
                 continue  # it was never trained
             nodes = [c["models"][label] for c in self._configs if label in c.get("models", {})]
             nodes = [{k: v for k, v in node.items() if k != "also_train"} for node in nodes]
-            given = (
-                np.unique(self._cube["knows"].sel(model=model))
-                if "knows" in self._cube.coords
-                else ()
-            )
+            given = np.unique(self._cube["knows"].sel(model=model)) if "knows" in self._cube else ()
             names = dict.fromkeys(name for text in given for name in str(text).split(", ") if name)
             known = listed([_KNOWS.get(name, name.replace("_", " ")) for name in names])
             text = self._described("models", nodes) + (f", given {known}" if names else "")
-            plain = any(label in _names(str(node.get("_target_"))) for node in nodes)
+            plain = any(label in _names(_class_of(node)) for node in nodes)
             if nodes:
                 described.append(text if plain else f"{text} (“{label}”)")
         yield f"The model{'s were:' if len(described) > 1 else ' was'} {'; '.join(described)}."
@@ -165,18 +144,12 @@ class Methods:
 
     def _splits(self) -> str:
         """Each split, named where there are several, and its lights where it does not list them."""
-        names = [
-            config.get("choices", {}).get(
-                "experiment" if "experiment" in self._cube.dims else "split"
-            )
-            for config in self._configs
-        ]
-        if len({str(config.get("split")) for config in self._configs}) > 1 and len(set(names)) > 1:
-            nodes: dict[str, list[Node]] = {}
-            for name, config in zip(names, self._configs, strict=True):
-                nodes.setdefault(name, []).append(config["split"])
+        choice = "experiment" if "experiment" in self._cube.dims else "split"
+        named = _grouped(self._configs, lambda config: config.get("choices", {}).get(choice))
+        if len({str(config.get("split")) for config in self._configs}) > 1 and len(named) > 1:
             return "; or ".join(
-                f"in “{k}”, {self._described('split', own)}" for k, own in nodes.items()
+                f"in “{name}”, {self._described('split', [config['split'] for config in own])}"
+                for name, own in named.items()
             )
         text, trained = self._group("split"), _shared_training(self._cube)
         if trained.dims == ("light",) and "train" not in self._configs[0].get("split", {}):
@@ -256,9 +229,8 @@ class Methods:
     def _described(self, group: str, nodes: Sequence[Node]) -> str:
         """Each class among the nodes with its settings, as alternatives."""
         options, classes = self._words[group]["options"], []
-        for target in dict.fromkeys(str(node.get("_target_")) for node in nodes):
+        for target, own in _grouped(nodes, _class_of).items():
             found = [options[name] for name in _names(target) if name in options]
-            own = [node for node in nodes if str(node.get("_target_")) == target]
             text = self._citing(found[0]) if found else target
             of_class = self._words[group].get("of", {})
             special: Node = next((of_class[n] for n in _names(target) if n in of_class), {})
@@ -314,6 +286,18 @@ def _shared_training(cube: xr.Dataset) -> xr.Variable:
         return trained
     in_job = trained.any([dim for dim in view_dims(cube) if dim in trained.dims])
     return (trained | ~in_job).all("model") & trained.any("model")
+
+
+def _grouped(nodes: Iterable[Node], key: Callable[[Node], str]) -> dict[str, list[Node]]:
+    groups: dict[str, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault(key(node), []).append(node)
+    return groups
+
+
+def _class_of(node: Node) -> str:
+    """Phrases go by the class, since any number of options can be presets of one."""
+    return str(node.get("_target_"))
 
 
 def _names(target: str) -> tuple[str, ...]:
