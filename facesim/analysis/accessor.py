@@ -71,8 +71,8 @@ class Accessor:
         they do if people's rates follow a beta distribution. In `task=match`, a person is left out
         as a foil too.
         """
-        return identification.accuracy(
-            self._cube, by, include_trained=include_trained, level=level, resamples=resamples
+        return measured(
+            self._cube, "accuracy", by, include_trained, level=level, resamples=resamples
         )
 
     def measure(self, name: str, by: By = None, **options: Any) -> xr.Dataset:

@@ -7,14 +7,9 @@ import xarray as xr
 
 from facesim.analysis.groups import are_groups, unpaired_difference
 from facesim.analysis.intervals import mean_of
-from facesim.analysis.measures import measured
 from facesim.analysis.trials import DIFFERENCE, By, named
 from facesim.cube.facts import seed_dims
 from facesim.errors import InputError, suggest
-
-
-def accuracy(cube: xr.Dataset, by: By = None, **options: Any) -> xr.Dataset:
-    return measured(cube, "accuracy", by, **options)
 
 
 def tested(cube: xr.Dataset, include_trained: bool) -> xr.DataArray:

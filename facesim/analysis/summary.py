@@ -58,10 +58,6 @@ class Summary:
             for axis in dict.fromkeys(filter(None, axes))
         }
 
-    @cached_property
-    def _forced_choices(self) -> dict[str, xr.DataArray]:
-        return forced_choices(self.cube)
-
     @property
     def _others(self) -> list[str]:
         return [dim for dim in view_dims(self.cube) if dim != "light"]
@@ -98,7 +94,7 @@ class Summary:
             tables[self.heading(axis)] = pd.DataFrame(columns if tables else columns | totals)
         tables = tables or {self.title: pd.DataFrame(totals)}
         if is_matching(self.cube):
-            choices = self._forced_choices.items()
+            choices = forced_choices(self.cube).items()
             tables["Forced choices between the same images"] = pd.DataFrame(
                 {labels.title(name).lower(): self._column(share, name) for name, share in choices}
             )

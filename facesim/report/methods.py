@@ -97,9 +97,10 @@ class Methods:
     def _captures(self) -> Iterable[str]:
         """A sentence for each capture. A config of format version 1 has none, and was ideal."""
         rendered = [config for config in self._configs if "renderer" in config]
+        ideal = self._words["capture"]["options"]["capture"]
         for name, own in _grouped(rendered, capture_name).items():
             text = self._described("capture", [c["capture"] for c in own if "capture" in c])
-            yield f"The “{name}” capture was {text or self._words['capture']['options']['capture']}."
+            yield f"The “{name}” capture was {text or ideal}."
 
     def _recognition(self) -> Iterable[str]:
         experiment = config_of(self._cube).get("choices", {}).get("experiment")

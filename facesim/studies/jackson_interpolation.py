@@ -1,9 +1,8 @@
 """Chapter 3 of Jackson's thesis (2002): inter, extra and ortho lights, same or different."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels
 from facesim.analysis.intervals import mean_of
@@ -12,9 +11,6 @@ from facesim.analysis.tables import Table
 from facesim.splits.inter_extra_ortho import TRAINED
 from facesim.studies.presenting import curves, tabulated
 from facesim.tasks.same_different import TARGET
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("jackson_horizontal", "jackson_inverted", "jackson_vertical")
 
@@ -96,7 +92,7 @@ def tables(cube: xr.Dataset) -> list[Table]:
     return found
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     if not _has_design(cube):
         return {}
     cube, measure = with_measure(cube)

@@ -1,16 +1,12 @@
 """Chapter 2 of Jackson's thesis (2002): percent correct against distance, as in figures 8–12."""
 
-from typing import TYPE_CHECKING
-
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
 from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("jackson", *(f"jackson_{number}" for number in range(1, 6)))
 _WHAT = "Our models in the design of Jackson (2002, figures 8–12)"
@@ -29,6 +25,6 @@ def tables(cube: xr.Dataset) -> list[Table]:
     )
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     result = by_distance(cube)
     return curves("jackson", _WHAT, result, headline(cube), "distance_bin", chance=chance(cube))

@@ -1,18 +1,14 @@
 """Recognition against the number of lamps that light a probe at once."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
 from facesim.analysis.tables import Table
 from facesim.cube.facts import jobs_of
 from facesim.studies.presenting import curves, tabulated
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("multiple_lights",)
 
@@ -33,6 +29,6 @@ def tables(cube: xr.Dataset) -> list[Table]:
     return tabulated(title, by_lamps(cube), headline(cube), "lamps")
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     caption = "Recognition by the number of lamps lit at once"
     return curves("lamps", caption, by_lamps(cube), headline(cube), "lamps", chance=chance(cube))

@@ -1,17 +1,13 @@
 """Normalizers ranked by the mean of the rates from training on one subset and testing on one."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels, style
 from facesim.analysis.tables import Table
 from facesim.cube.facts import config_of, pooled_dims
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("normalizer_study",)
 
@@ -51,7 +47,7 @@ def tables(cube: xr.Dataset) -> list[Table]:
     return [Table(title, _ranked(cube).map(labels.percent), note)]
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     if "correct" not in cube:
         return {}
     ranked = _ranked(cube)

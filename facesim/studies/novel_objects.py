@@ -1,16 +1,12 @@
 """The training sets of Jackson's chapter 2 side by side, on objects with and without an outline."""
 
-from typing import TYPE_CHECKING
-
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels
 from facesim.analysis.measures import chance, headline, measured
 from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("novel_objects",)
 
@@ -21,7 +17,7 @@ def tables(cube: xr.Dataset) -> list[Table]:
     return tabulated(title, measured(cube, measure), measure, across)
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     measure = headline(cube)
     result = measured(cube, measure, "distance_bin", include_trained=True)
     caption = "Recognition by distance from the trained lights, which are at 0°"

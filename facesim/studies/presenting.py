@@ -1,15 +1,13 @@
 """Results with intervals, as the studies print and draw them."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels
+from facesim.analysis.plots import curves as drawing
+from facesim.analysis.plots.panels import MOST_PANELS
 from facesim.analysis.tables import Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def tabulated(
@@ -43,11 +41,8 @@ def curves(
     x: str,
     hue: str = "model",
     chance: float | None = None,
-) -> dict[str, "Figure"]:
+) -> dict[str, Figure]:
     """One figure by its file stem, or none if there is nothing to draw or too much."""
-    from facesim.analysis.plots import curves as drawing
-    from facesim.analysis.plots.panels import MOST_PANELS
-
     values = result[measure]
     panels = values.size // max(values.sizes.get(x, 1) * values.sizes.get(hue, 1), 1)
     if not values.notnull().any() or panels > MOST_PANELS:

@@ -1,17 +1,13 @@
 """What cast shadows cost each model: the same probes, rendered with them and without."""
 
-from typing import TYPE_CHECKING
-
 import xarray as xr
+from matplotlib.figure import Figure
 
 from facesim.analysis import labels
 from facesim.analysis.identification import difference
 from facesim.analysis.measures import chance, headline, measured
 from facesim.analysis.tables import Table
 from facesim.studies.presenting import curves, tabulated
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("shadows",)
 
@@ -31,7 +27,7 @@ def tables(cube: xr.Dataset) -> list[Table]:
     return tabulated(title, cost(cube), "difference", "distance_bin")
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     measure, hue = headline(cube), _SHADOWS if _SHADOWS in cube.dims else "model"
     result = measured(cube, measure, "distance_bin")
     caption = "Each model with attached shadows alone, and with cast shadows too"

@@ -3,19 +3,18 @@
 A cell is a model and a subset of the lights.
 """
 
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.figure import Figure
 
-from facesim.analysis import labels
+from facesim.analysis import labels, style
 from facesim.analysis.tables import Table
 from facesim.cube.facts import swept, view_dims
 from facesim.seeds import stream
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("validity",)
 _FIRST_SUBSET = 3  # nearer the camera hardly any model errs, which would flatter the mean gap
@@ -84,10 +83,8 @@ def _is_whole(cube: xr.Dataset) -> bool:
 def _settings(cube: xr.Dataset) -> dict[str, dict[str, Any]]:
     """Each combination of whatever else is swept, by its words."""
     dims = [dim for dim in swept(cube) if dim not in ("shown", "seed")]
-    found = [{}] if not dims else [
-        dict(zip(dims, values, strict=True))
-        for values in pd.MultiIndex.from_product([cube[dim].values for dim in dims])
-    ]  # fmt: skip
+    values = product(*(cube[dim].values for dim in dims))
+    found = [dict(zip(dims, own, strict=True)) for own in values]
     return {" ".join(f"{k}={labels.text(v)}" for k, v in at.items()): at for at in found}
 
 
@@ -122,9 +119,7 @@ def tables(cube: xr.Dataset) -> list[Table]:
     return parts
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
-    from facesim.analysis import style
-
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     if not _is_whole(cube):
         return {}
     rates, spread, drawn = 100 * errors(cube), floor(cube), {}

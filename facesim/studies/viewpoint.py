@@ -1,8 +1,8 @@
 """Recognition in each condition of the viewpoint study, by the angle of rotation."""
 
-from typing import TYPE_CHECKING
-
 import xarray as xr
+from matplotlib.figure import Figure
+from scipy.special import stdtrit
 
 from facesim.analysis import labels
 from facesim.analysis.measures import answered, chance, headline, measured
@@ -12,9 +12,6 @@ from facesim.cube.facts import same_people
 from facesim.errors import InputError
 from facesim.studies import presenting
 from facesim.tasks.same_different import TARGET
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 EXPERIMENTS = ("viewpoint",)
 
@@ -33,8 +30,6 @@ def contrasts(cube: xr.Dataset, measure: str | None = None) -> xr.Dataset:
     Only rotations up to 45° count, since every condition has those. `ortho` is the mean of up and
     down, and `slope` is the fall from 15° to 45°.
     """
-    from scipy.special import stdtrit
-
     if not _has_seeds(cube):
         raise InputError("Contrasts need new heads from several seeds: add -m seed=0,1,2,3,4.")
     measure, cube = measure or headline(cube), _rotated(cube, _SHARED[-1])
@@ -89,7 +84,7 @@ def _tables(cube: xr.Dataset, measure: str) -> list[Table]:
     return found + (_contrast_table(cube, measure) if _has_seeds(cube) else [])
 
 
-def figures(cube: xr.Dataset) -> dict[str, "Figure"]:
+def figures(cube: xr.Dataset) -> dict[str, Figure]:
     if not _has_design(cube):
         return {}
     result, measure = curves(cube), headline(cube)

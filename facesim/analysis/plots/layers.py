@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from facesim.analysis import labels, style
-from facesim.analysis.identification import accuracy
+from facesim.analysis.measures import measured
 from facesim.analysis.representation import representation
 from facesim.cube.record import entry_of
 from facesim.representations.measures import ERRORS, SHARES
@@ -22,7 +22,7 @@ def layers(data: xr.Dataset, figure: Figure | None = None) -> Figure:
     """A panel for each measure of a cube or of `embed`'s features, and a colour for each job."""
     panels = {}
     if "correct" in data:
-        panels["accuracy"] = accuracy(data).rename(accuracy="value")
+        panels["accuracy"] = measured(data, "accuracy").rename(accuracy="value")
     if SHARES[0] in data or not panels:
         found = representation(data)
         panels |= {name: found.sel(measure=name) for name in (*SHARES, ERRORS[0])}
