@@ -11,11 +11,13 @@ from tqdm import tqdm
 from facesim.capture.settings import IDEAL, Capture
 from facesim.commands.arguments import add_overrides, composer_of
 from facesim.compute import threads
+from facesim.compute.arrays import evenly_spaced
 from facesim.config.compose import options
 from facesim.config.schema import build
 from facesim.config.takes import Takes, refuse_unused
 from facesim.errors import InputError
-from facesim.io.files import write_text
+from facesim.io.files import atomic, write_text
+from facesim.io.srgb import srgb_from_linear
 from facesim.jobs.settings import settings_of
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _FRAME = ("camera", "camera.size", "camera.width", "camera.aperture")
 _TAKES = Takes(keys=("faces", "faces.*", *_FRAME, "capture.*", "seed", "jobs", "out"))
+_FACES, _LIGHTS = 3, 9  # in the picture
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -43,7 +46,6 @@ def main(arguments: Namespace) -> int:
     file = _new_file(settings.general.out)
 
     from facesim.calibration.fit import STAGES, Calibration  # late, as these load numba and scipy
-    from facesim.calibration.sheet import write_sheet
 
     with threads.limited(settings.general.jobs):
         calibration = Calibration(settings.image_set(), settings.general.seed)
@@ -51,7 +53,7 @@ def main(arguments: Namespace) -> int:
         text = _as_yaml(calibration, capture, checked["_target_"], held)
         comparison = _compared(calibration, capture)
         _new_file(str(file)).parent.mkdir(parents=True, exist_ok=True)
-        write_sheet(file.with_suffix(".png"), calibration, capture)
+        _write_sheet(file.with_suffix(".png"), calibration, capture)
     write_text(file, text)
     print(f"{text}\n{comparison}\n\nCapture: {file}\nPicture: {file.with_suffix('.png')}")
     print(f"Use it:  facesim run --config-dir {file.parent.parent} capture={file.stem}")
@@ -83,6 +85,27 @@ def _as_yaml(
     if guessed := [key for key in calibration.undecided() if key not in held]:
         head += f"# Too few people or lights to fit, so typical: {', '.join(guessed)}\n"
     return head + str(yaml.safe_dump({"_target_": target, **values}, sort_keys=False))
+
+
+def _write_sheet(file: Path, calibration: "Calibration", capture: Capture) -> None:
+    """Rows of people, of heads under the capture, and of one ideal head; a column for a light."""
+    from facesim.analysis.plots.maps import sheet  # which loads matplotlib
+    from facesim.calibration.fit import grey_images
+
+    views = evenly_spaced(calibration.views, _LIGHTS)
+    photographs, heads = calibration.photographs, np.arange(_FACES)
+    ideal = calibration.renders(Capture(metered=capture.metered))
+    blocks = {
+        "photograph": grey_images(photographs, calibration.people[:_FACES], views),
+        "calibrated": grey_images(calibration.renders(capture), heads, views),
+        "ideal": grey_images(ideal, heads[:1], views),
+    }
+    shades = srgb_from_linear(np.nan_to_num(np.concatenate(list(blocks.values()))))
+    tiles = np.round(255 * shades).astype(np.uint8)[..., None].repeat(3, -1)
+    lights = [photographs.views.labels(view)["light"] for view in views]
+    with atomic(file) as draft:
+        rows = [name for name, block in blocks.items() for _ in block]
+        sheet(tiles, lights, rows).savefig(draft, dpi=160)
 
 
 def _compared(calibration: "Calibration", capture: Capture) -> str:

@@ -28,7 +28,7 @@ from facesim.report import verification
 from facesim.report.figures import ReportFigure, figures_of
 from facesim.report.finding import finding
 from facesim.report.methods import Methods, design
-from facesim.report.pictures import PictureSet, joined
+from facesim.report.pictures import PictureSet, decoded
 from facesim.report.slots import Place, Slots
 from facesim.report.tables import PageTable
 from facesim.studies import study_figures, study_tables
@@ -160,8 +160,8 @@ class _Page:
             view["name"].replace("\n", ", ") + ("*" if view["trained"] else "")
             for view in pictures.index["views"]
         ]
-        figure = sheet(joined(list(rows.values())), views, list(rows))
-        self._saved(figure, self._file(stem, place))
+        tiles = np.array([[decoded(file) for file in row] for row in rows.values()])
+        self._saved(sheet(tiles, views, list(rows)), self._file(stem, place))
 
     def _pictures(self) -> None:
         """What each job kept, and a gallery of the normalizers where those are swept."""

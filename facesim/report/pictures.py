@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -17,11 +16,9 @@ from facesim.errors import InputError
 from facesim.io.files import atomic
 
 
-def joined(rows: Sequence[Sequence[bytes]]) -> Array:
-    """(H, W, 3) uint8: a grid of picture files of one size, with white gaps."""
-    tiles = np.array([[Image.open(io.BytesIO(f)).convert("RGB") for f in row] for row in rows])
-    tiles = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
-    return np.vstack([np.hstack(row) for row in tiles])
+def decoded(file: bytes) -> Array:
+    """(H, W, 3) uint8."""
+    return np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
 
 
 @dataclass

@@ -100,8 +100,10 @@ def heatmap(values: xr.DataArray, x: str, y: str, figure: GridFigure | None = No
     return grid.laid_out()
 
 
-def sheet(picture: Array, columns: Sequence[str], rows: Sequence[str]) -> Figure:
-    """A grid of images that are already joined into one (H, W, 3) picture, with their names."""
+def sheet(tiles: Array, columns: Sequence[str], rows: Sequence[str]) -> Figure:
+    """A grid of (rows, columns, H, W, 3) uint8 images, with white gaps and their names."""
+    tiles = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
+    picture = np.vstack([np.hstack(row) for row in tiles])
     note = "* trained" if any(name.endswith("*") for name in columns) else ""
     x_axis = Axis(note, (-0.5, len(columns) - 0.5), dict(enumerate(columns)))
     y_axis = Axis("", (len(rows) - 0.5, -0.5), dict(enumerate(rows)))
