@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from facesim.faces.meshes.parts import pieces
 from facesim.renderers.scene import Mesh
 from facesim.renderers.surface import arrays, edges_of, planes_and_normals
 
@@ -22,16 +23,12 @@ def creased(mesh: Mesh, degrees: float) -> Mesh:
     split = np.flatnonzero(on_crease[triangles])  # corners, as 3 × triangle + place
     # Round each such vertex, the corners on the two sides of a soft edge stay together.
     soft = np.vstack([edges[~hard & on_crease[edges[:, k]]][:, [k, 2, 3]] for k in (0, 1)])
-    one, other = (
+    links = [
         np.searchsorted(split, 3 * side + (triangles[side] == soft[:, :1]).argmax(1))
         for side in soft[:, 1:].T
-    )
-    group = np.arange(len(split))
-    while (group[one] != group[other]).any():
-        np.minimum.at(group, one, group[other])
-        np.minimum.at(group, other, group[one])
-        group = group[group]
-    leaders, number = np.unique(group, return_inverse=True)
+    ]
+    number = pieces(np.array(links), len(split))
+    leaders = np.unique(number, return_index=True)[1]
     source = np.concatenate([np.flatnonzero(~on_crease), triangles.ravel()[split[leaders]]])
     corners = (np.cumsum(~on_crease) - 1)[triangles].astype(np.int32)
     corners.ravel()[split] = len(source) - len(leaders) + number

@@ -92,6 +92,15 @@ def join(parts: Sequence[Part]) -> Mesh:
     return replace(mesh, uv=uv, texture=texture)
 
 
+def pieces(links: Array, count: int) -> Array:
+    """(count,) a number for each set of nodes that the (2, N) links join, by its first node."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(links.shape[1], bool), links), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
 def _keys(rows: Array) -> Array:
     """A 64-bit hash of each (N, 3) row of integers, which sorts far faster than the rows."""
     wide = rows.astype(np.uint64)
@@ -144,9 +153,6 @@ def _wound_against_the_rest(triangles: Array) -> Array:
 
     Which way a whole surface is wound does not matter, as both of its sides are shaded.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     start, end = triangles.ravel().astype(np.int64), triangles[:, [1, 2, 0]].ravel()
     edge = np.minimum(start, end) << 32 | np.maximum(start, end)
     order = np.argsort(edge)
@@ -156,6 +162,5 @@ def _wound_against_the_rest(triangles: Array) -> Array:
     links = [
         (one // 3 * 2 + k, other // 3 * 2 + (k ^ (start[one] == start[other]))) for k in (0, 1)
     ]
-    graph = coo_array((np.ones(2 * len(one)), np.hstack(links)), shape=(2 * len(triangles),) * 2)
-    piece = connected_components(graph, directed=False)[1].reshape(-1, 2)
+    piece = pieces(np.hstack(links), 2 * len(triangles)).reshape(-1, 2)
     return np.asarray(piece[:, 0] > piece[:, 1])

@@ -13,6 +13,7 @@ from facesim.faces.align import align_eyes
 from facesim.faces.landmarks import EYE_CENTRES, NAMES, named
 from facesim.faces.meshes.fitting import find_face, fit_face, landmarks_of, resemblance
 from facesim.faces.meshes.looking import Similarity
+from facesim.faces.meshes.parts import pieces
 from facesim.faces.meshes.searching import SIZES, bulk
 from facesim.faces.meshes.typical import average_head
 from facesim.renderers.scene import Mesh
@@ -204,13 +205,9 @@ def _found(mesh: Mesh, file: Path, stated: Stated) -> Landmarks:
 
 def _largest_piece(mesh: Mesh) -> Mesh | None:
     """The connected surface with the most triangles; None if that is all of the mesh."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = mesh.triangles.ravel(), np.roll(mesh.triangles, 1, 1).ravel()
-    edges = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(mesh.vertices),) * 2)
-    pieces = connected_components(edges, directed=False)[1][mesh.triangles[:, 0]]
-    own = pieces == np.bincount(pieces).argmax()
+    edges = np.array([mesh.triangles.ravel(), np.roll(mesh.triangles, 1, 1).ravel()])
+    piece = pieces(edges, len(mesh.vertices))[mesh.triangles[:, 0]]
+    own = piece == np.bincount(piece).argmax()
     return None if own.all() else Mesh(mesh.vertices, mesh.triangles[own], mesh.albedo)
 
 
