@@ -15,7 +15,8 @@ from facesim.database.image_files import write_image
 from facesim.database.layout import Layout
 from facesim.database.settings import Map
 from facesim.database.truth import rendered, truths, write_truth
-from facesim.images.base import BATCH_BYTES, ImageSet
+from facesim.images.base import ImageSet
+from facesim.tasks.examiner import most_at_once
 
 
 class Tally(TypedDict):
@@ -26,7 +27,7 @@ class Tally(TypedDict):
 def batches(images: ImageSet, face: int) -> Iterator[Array]:
     """The views that a face has, a few at a time."""
     views = np.flatnonzero(images.present[face])
-    step = max(1, BATCH_BYTES // images.image_bytes)
+    step = most_at_once(images, (), 0)
     return (views[start : start + step] for start in range(0, len(views), step))
 
 

@@ -61,6 +61,7 @@ def write_manifest(
 def write_description(
     folder: Path, images: ImageSet, pixels: stored.Pixels, config: Config
 ) -> None:
+    expressions = images.views.states.get("expression")
     lights, made = images.lights, provenance(config)
     each_light = [
         stored.Light(
@@ -72,7 +73,7 @@ def write_description(
         for k, label in enumerate(lights.labels)
     ]
     description = stored.Description(
-        stored.FORMAT_VERSION,
+        stored.EXPRESSIONS_VERSION if expressions else stored.FORMAT_VERSION,
         pixels,
         msgspec.convert(images.camera, stored.StoredCamera, from_attributes=True),
         list(map(str, images.faces)),
@@ -89,14 +90,9 @@ def write_description(
         images.keeps_linear,
         images.camera.inverted,
         images.left_out,
+        list(expressions.labels) if expressions else [],
+        {name: v.tolist() for name, v in expressions.coordinates.items()} if expressions else {},
     )
-    if own := images.views.states.get("expression"):
-        description = msgspec.structs.replace(
-            description,
-            format_version=stored.EXPRESSIONS_VERSION,
-            expressions=list(own.labels),
-            expression_attributes={name: v.tolist() for name, v in own.coordinates.items()},
-        )
     text = msgspec.json.format(msgspec.json.encode(description), indent=1).decode()
     write_text(folder / stored.DESCRIPTION, text + "\n")
 

@@ -1,10 +1,9 @@
 """Writes a database a face at a time, so that memory is flat and an interruption costs little."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from facesim.images.photographed import Photographed
 from facesim.io.bars import tqdm
 from facesim.io.files import atomic
 
-Result = TypeVar("Result")
+_bar = partial(tqdm, leave=False, unit="face", disable=None)
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,8 @@ def write_database(images: ImageSet, export: Export, job: JobRecord, folder: Pat
         developer = Developer(export.bits, export.curve, exposure, background, *_held(images))
         files = FaceFiles(images, layout, developer, export.maps)
         waiting = [face for face in faces if not _is_written(files, space, face)]
-        for done, face in enumerate(_shown(_write_faces(files, space, waiting), waiting, "Render")):
+        written = _bar(_write_faces(files, space, waiting), "Render", len(waiting))
+        for done, face in enumerate(written):
             if done == 0:  # now the size of a face is known
                 _require_room_for_faces(folder, layout, face, len(waiting))
 
@@ -142,17 +142,13 @@ def _auto_exposure(images: ImageSet, space: Workspace) -> float:
     if space.recall("exposure") is None:
         faces = range(len(images.faces))
         peaks = parallel.over_faces(partial(_peak, images), faces)
-        brightest = max(_shown(peaks, faces, "Find the exposure"))
+        brightest = max(_bar(peaks, "Find the exposure", len(faces)))
         space.note("exposure", 1 / brightest if brightest > 0 else 1.0)
     return float(space.recall("exposure"))
 
 
 def _peak(images: ImageSet, face: int) -> float:
     return max(float(images.images(face, views).max()) for views in batches(images, face))
-
-
-def _shown(results: Iterable[Result], faces: Sequence[int], title: str) -> Iterator[Result]:
-    yield from tqdm(results, title, len(faces), leave=False, unit="face", disable=None)
 
 
 def _write_masks(folder: Path, images: ImageSet, export: Export, developer: Developer) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.resources import memory_limit, require_disk, require_memory
-from facesim.images.base import BATCH_BYTES, HELD_BYTES, ImageSet
+from facesim.images.base import HELD_BYTES, ImageSet
 from facesim.jobs.settings import Settings
 from facesim.models.base import declared
 from facesim.tasks.examiner import most_at_once
@@ -95,20 +95,10 @@ def size_of_rendering(images: ImageSet, held: float = 0, file_bytes: float = 0) 
     count = len(images.faces) * len(images.views)
     if file_bytes and count < 10**8:  # else `present` is too large to sum, and all true
         count = int(images.present.sum())
-    each = images.working_bytes + _batch(images, len(images.views) * images.image_bytes)
-    working = each * min(threads.count(), len(images.faces))
+    batch = min(len(images.views), most_at_once(images, (), 0)) * images.image_bytes
+    working = (images.working_bytes + batch) * min(threads.count(), len(images.faces))
     advice = f"{_FEWER}; `facesim render` streams to disk" if held else _FEWER
-    return Size(
-        count,
-        held,
-        count * file_bytes,
-        {_FINE: working},
-        advice,
-    )
-
-
-def _batch(images: ImageSet, total: float) -> float:
-    return max(images.image_bytes, min(total, BATCH_BYTES))
+    return Size(count, held, count * file_bytes, {_FINE: working}, advice)
 
 
 def disk(sizes: Sequence[Size]) -> float:
