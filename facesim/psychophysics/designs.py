@@ -40,5 +40,5 @@ def write_lists(lists: Lists, participants: int, draft: Path) -> str:
         folder.mkdir()
         for part in parts:
             write_list(folder / f"{part.name}.csv", part.trials)
-        lists.write_more(participant, parts, folder, draft.parent / folder.name)
+        lists.write_more(participant, folder, draft.parent / folder.name)
     return lists.summary(parts)

@@ -57,7 +57,7 @@ class Lists(ABC):
     def answers(self) -> dict[str, str]:
         """What each response key means."""
 
-    def write_more(self, participant: int, parts: list[Part], draft: Path, final: Path) -> None:  # noqa: B027
+    def write_more(self, participant: int, draft: Path, final: Path) -> None:  # noqa: B027
         """Writes any files beside the parts, into the draft of the participant's folder."""
 
     def sheet(self, participant: int) -> list[tuple[Path, str]]:
@@ -72,9 +72,8 @@ class Lists(ABC):
     def counted(self, participant: int) -> list[Part]:
         """The parts that have trials, each of which states the participant's number of tests."""
         parts = [part for part in self.parts(participant) if part.trials]
-        trials = [trial for part in parts for trial in part.trials]
-        total = sum(trial["phase"] == "test" for trial in trials)
-        for trial in trials:
+        total = len(tests_in(parts))
+        for trial in (trial for part in parts for trial in part.trials):
             trial["test_trials"] = total
         return parts
 

@@ -1,7 +1,8 @@
 """What trial lists are made from: a database's files, and a split of its views."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -77,14 +78,12 @@ class Material:
 
     def trial(self, phase: str, face: int, view: int) -> Trial:
         """The columns that say what a trial shows."""
-        if (face, view) not in self._described:
-            self._described[face, view] = self._describe(face, view)
-        return {"phase": phase, **self._described[face, view]}
+        return {"phase": phase, **self._described(face, view)}
 
     @cached_property
-    def _described(self) -> dict[tuple[int, int], Trial]:
-        """By face and view: every participant is shown the same images."""
-        return {}
+    def _described(self) -> Callable[[int, int], Trial]:
+        """Every participant is shown the same images."""
+        return cache(self._describe)
 
     def _describe(self, face: int, view: int) -> Trial:
         views, name = self.images.views, self.images.faces[face]

@@ -102,7 +102,7 @@ class NamingLists(Lists):
             entries.append((material.folder / str(file), f"{name} ({key})"))
         return entries
 
-    def write_more(self, participant: int, parts: list[Part], draft: Path, final: Path) -> None:
+    def write_more(self, participant: int, draft: Path, final: Path) -> None:
         faces = [
             {"type": guess_type(file)[0], "data": b64encode(file.read_bytes()).decode()}
             | {"name": name, "caption": caption}

@@ -1,7 +1,6 @@
 """Anybody's table of image pairs, with or without people's answers."""
 
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -26,11 +25,11 @@ class PairTable:
     files: dict[str, Path]  # by the table's name for each picture
 
     @classmethod
-    def read(cls, sources: Sequence[TableSource], layout: Layout, images: Path | None) -> Self:
+    def read(cls, source: TableSource, layout: Layout, images: Path | None) -> Self:
         """Paths start from `images`, or else from the folder of the table that has them."""
         files: dict[str, Path] = {}
         records = []
-        for sheet in (sheet for source in sources for sheet in layout.sheets(source)):
+        for sheet in layout.sheets(source):
             if missing := [column for column in PAIR if column not in sheet.rows[0].cells]:
                 raise InputError(f"{sheet.name} has no column {missing[0]}: name it, as in "
                                  f"--column {missing[0]}=left_image.")  # fmt: skip

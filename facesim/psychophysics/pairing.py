@@ -112,7 +112,7 @@ def pairing(
     images: str | PathLike[str] | None,
 ) -> Pairing:
     table = PairTable.read(
-        [source], layout or Layout(), Path(images).expanduser() if images else None
+        source, layout or Layout(), Path(images).expanduser() if images else None
     )
     with parallel.using(settings.general.jobs, None):
         alike, failures = similarities(settings, table.items, table.files)

@@ -55,7 +55,7 @@ class SameDifferentLists(YesNoLists):
         return (f"{self.targets} blocks of {len(study)} study images, then {same} target and "
                 f"{len(test) - same} distractor trials")  # fmt: skip
 
-    def write_more(self, participant: int, parts: list[Part], draft: Path, final: Path) -> None:
+    def write_more(self, participant: int, draft: Path, final: Path) -> None:
         blocks: list[Trial] = [
             {"block": block + 1, "sitting": block * _SITTINGS // self.targets + 1}
             | {

@@ -26,7 +26,7 @@ _DIMMEST = 0.3  # of white, for the highlights in a picture of a mistake
 def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
     """Stimuli, the models' input, their worst mistakes and what they learnt, for one run or job."""
     assert examiner.main is not None
-    images, album = examiner.images, PictureSet()
+    images, kept = examiner.images, PictureSet()
     single = "job" not in cube.attrs
     # A sweep's report holds every job's pictures, so those are fewer and smaller.
     side, rows = (160, 4) if single else (80, 3)
@@ -34,7 +34,7 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
     columns = _columns(images, everyone)
     grid = [[(face, view) for view in columns] for face in range(min(rows, len(images.faces)))]
     cases = {
-        model: _cases(cube.sel(model=model), images, trained, _MISTAKES)
+        model: _cases(cube.sel(model=model), images, trained)
         for model, trained in zip(examiner.models, examiner.trained_views, strict=True)
         if model not in examiner.main.failures
     }
@@ -43,24 +43,24 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
     exposure = _exposure(np.array([pixels[shot] for row in grid for shot in row]))
 
     def picture(shot: Shot) -> int:
-        return album.add(srgb_from_linear(exposure * pixels[shot]), side, single)
+        return kept.add(srgb_from_linear(exposure * pixels[shot]), side, single)
 
     @cache
     def brightened(shot: Shot) -> int:
         """The worst mistakes are under the lights that leave a face darkest."""
         highlight = max(float(np.nanquantile(pixels[shot], 0.99)), 1e-6)
-        return album.add(srgb_from_linear(max(exposure, _DIMMEST / highlight) * pixels[shot]), side)
+        return kept.add(srgb_from_linear(max(exposure, _DIMMEST / highlight) * pixels[shot]), side)
 
     first = np.nan_to_num([pixels[shot] for shot in grid[0]])
     first = first @ LUMINANCE if first.ndim == 4 else first
     given = examiner.main.normalize(first.copy())
     linear = examiner.normalizer.keeps_linear
     shades = srgb_from_linear(exposure * given) if linear else _stretched(given, images.mask)
-    album.index = {
+    kept.index = {
         "exposure": exposure,
         "views": [{"name": _name(images, v), "trained": bool(everyone[v])} for v in columns],
         "stimuli": {images.faces[row[0][0]]: [picture(s) for s in row] for row in grid},
-        "given": [album.add(image, side, single) for image in shades],
+        "given": [kept.add(image, side, single) for image in shades],
         "normalised": not np.array_equal(given, first),
         "failures": {
             model: [[note, {k: brightened(s) for k, s in shots.items()}] for note, shots in own]
@@ -70,14 +70,14 @@ def save_examples(cube: xr.Dataset, examiner: Examiner, folder: Path) -> None:
         "mistakes": mistakes_by_model(cube),
         "learnt": {
             model: {
-                str(name): album.add(_stretched(np.asarray(image, float), images.mask), side)
+                str(name): kept.add(_stretched(np.asarray(image, float), images.mask), side)
                 for name, image in list(recognizer.learnt(0).items())[: 2 * _COLUMNS]
             }
             for model, recognizer in examiner.main.recognizers.items()
             if hasattr(recognizer, "learnt")
         },
     }
-    album.save(folder)
+    kept.save(folder)
 
 
 def _columns(images: ImageSet, trained: Array) -> list[int]:
@@ -108,12 +108,10 @@ def _name(images: ImageSet, view: int) -> str:
     return "\n".join([light, *others] if len(images.lights) > 1 or not others else others)
 
 
-def _cases(
-    cube: xr.Dataset, images: ImageSet, trained: Array, count: int
-) -> list[tuple[str, dict[str, Shot]]]:
+def _cases(cube: xr.Dataset, images: ImageSet, trained: Array) -> list[tuple[str, dict[str, Shot]]]:
     """Each mistake's note, and its pictures by caption. A studied face is in its nearest view."""
     cases = []
-    for mistake in worst_mistakes(cube, trained, count):
+    for mistake in worst_mistakes(cube, trained, _MISTAKES):
         shown = mistake.verdict.shown
         shots = {f"probe\n{shown}": (images.faces.index(shown), mistake.view)}
         for role, name in mistake.verdict.studied.items():
