@@ -62,7 +62,7 @@ RANGES = {
 
 
 @dataclass(frozen=True)
-class Stage:
+class FitStage:
     """Keys that one statistic decides."""
 
     keys: tuple[str, ...]
@@ -104,8 +104,8 @@ _ROOM = (
 _FINE = ("relief", "scatter", "blur", "shot_noise", "read_noise", "sway", "warp")
 _FAULTS = ("lamp_gain", "lamp_error")
 STAGES = (
-    Stage(_ROOM, statistics.shading, np.arange, heads=16),
-    Stage(
+    FitStage(_ROOM, statistics.shading, np.arange, heads=16),
+    FitStage(
         ("posture",),
         statistics.facing,
         np.arange,
@@ -114,7 +114,7 @@ STAGES = (
         fewest_people=3,
         names=("differences in yaw", "differences in pitch"),
     ),
-    Stage(
+    FitStage(
         _FAULTS,
         statistics.lamp_faults,
         _frontal_third,
@@ -123,7 +123,7 @@ STAGES = (
         fewest_lights=10,
         names=("unevenness of strengths", "unevenness of directions"),
     ),
-    Stage(
+    FitStage(
         ("drift",),
         statistics.drifting,
         _frontal_and_middling,
@@ -133,7 +133,7 @@ STAGES = (
         fewest_people=3,
         names=("drift between subsets (mm)",),
     ),
-    Stage(
+    FitStage(
         _FINE,
         statistics.detail,
         _frontal_and_oblique,
@@ -174,7 +174,7 @@ class Calibration:
     def renders(self, capture: Capture, rig: int = 0) -> ImageSet:
         return stand_ins(self.photographs, self.heads, Native(), capture, self.seed + rig)
 
-    def can_fit(self, stage: Stage) -> bool:
+    def can_fit(self, stage: FitStage) -> bool:
         return len(self.views) >= stage.fewest_lights and len(self.people) >= stage.fewest_people
 
     def undecided(self) -> list[str]:
@@ -199,7 +199,7 @@ class Calibration:
         noise = statistics.dark_noise(self._photographed(STAGES[-1]))
         return next((bits for bits in (8, 10, 12) if 2**-bits / 12**0.5 <= noise), 16)
 
-    def _fitted(self, capture: Capture, stage: Stage, keys: Collection[str]) -> Capture:
+    def _fitted(self, capture: Capture, stage: FitStage, keys: Collection[str]) -> Capture:
         if not keys:
             return capture
         guess, step, least, most = np.transpose([RANGES[key] for key in keys])
@@ -216,10 +216,10 @@ class Calibration:
         start = (np.array([getattr(capture, key) for key in keys]) - guess) / step
         return at(_descended(misfit, start, (least - guess) / step, (most - guess) / step))
 
-    def of_photographs(self, stage: Stage) -> Array:
+    def of_photographs(self, stage: FitStage) -> Array:
         return _measured(stage, self._photographed(stage))
 
-    def of_renders(self, stage: Stage, capture: Capture) -> Array:
+    def of_renders(self, stage: FitStage, capture: Capture) -> Array:
         views = self.views[stage.lights(len(self.views))]
         if stage.coarse:
             capture = replace(capture, **_TOO_FINE)
@@ -234,7 +234,7 @@ class Calibration:
             found.append(_measured(stage, self._sample(grey_images(images, faces, views), views)))
         return np.asarray(np.mean(found, 0))
 
-    def _photographed(self, stage: Stage) -> Sample:
+    def _photographed(self, stage: FitStage) -> Sample:
         chosen = stage.lights(len(self.views))
         pixels = self._pixels[:, chosen]
         return self._sample(
@@ -258,7 +258,7 @@ def grey_images(images: ImageSet, faces: Array, views: Array) -> Array:
     return np.asarray(pixels @ LUMINANCE) if images.camera.color else pixels
 
 
-def _measured(stage: Stage, sample: Sample) -> Array:
+def _measured(stage: FitStage, sample: Sample) -> Array:
     with warnings.catch_warnings():  # what a small set cannot show is NaN, and is left out
         warnings.filterwarnings("ignore", "All-NaN slice")
         return stage.statistic(sample)

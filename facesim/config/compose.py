@@ -80,7 +80,7 @@ def options_with(group: str, key: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Declared:
+class CommandKeys:
     """What a config says of its command, which can be read before a sweep has its values."""
 
     experiment: str | None
@@ -91,7 +91,7 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class Composed(Declared):
+class Composed(CommandKeys):
     config: Config  # with the chosen option of each group under "choices"
 
 
@@ -128,7 +128,7 @@ class Composer:
             declared = self._declared(composed)
             return Composed(**vars(declared), config=self._read(composed, overrides, declared))
 
-    def declared(self, overrides: Sequence[str]) -> Declared:
+    def declared(self, overrides: Sequence[str]) -> CommandKeys:
         with _short_errors():
             return self._declared(self._composed(overrides))
 
@@ -148,7 +148,7 @@ class Composer:
             OmegaConf.update(composed, value.key_or_group, value.value(), force_add=True)
         return composed
 
-    def _declared(self, composed: DictConfig) -> Declared:
+    def _declared(self, composed: DictConfig) -> CommandKeys:
         own, choices = composed.hydra, composed.hydra.runtime.choices
         own.sweep.dir = r"\${hydra.sweep.dir}"  # the run's folder, which is not known yet
         keys = cast(Config, OmegaConf.to_container(own.launcher))
@@ -158,7 +158,7 @@ class Composer:
         }
         self._fill(keys, "hydra.launcher.", composed)
         params = _plain(own.sweeper.params) if own.sweeper.params else {}
-        return Declared(
+        return CommandKeys(
             choices.get("experiment"),
             {key: text_of(value) for key, value in params.items()},
             own.mode == hydra.types.RunMode.MULTIRUN,
@@ -181,7 +181,9 @@ class Composer:
                     node[key] = _plain(found) if OmegaConf.is_config(found) else found
                 self._answers |= OmegaConf.get_cache(source)
 
-    def _read(self, composed: DictConfig, overrides: Sequence[str], declared: Declared) -> Config:
+    def _read(
+        self, composed: DictConfig, overrides: Sequence[str], declared: CommandKeys
+    ) -> Config:
         self._fill(config := _written(composed), "", composed)
         if "choices" in config:
             raise InputError("choices is not a key: choose an option with GROUP=OPTION.")

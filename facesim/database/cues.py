@@ -8,7 +8,7 @@ from PIL import Image
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array, evenly_spaced
-from facesim.database.layout import Layout
+from facesim.database.layout import FileLayout
 from facesim.images.base import ImageSet
 from facesim.images.rendered import Rendered
 from facesim.io.pictures import linear_picture, read_picture
@@ -35,7 +35,9 @@ class Cues:
         return f"Named by one cue alone, {among}: {shares}."
 
 
-def cheap_cues(folder: Path, images: ImageSet, layout: Layout, encoding: Encoding) -> Cues | None:
+def cheap_cues(
+    folder: Path, images: ImageSet, layout: FileLayout, encoding: Encoding
+) -> Cues | None:
     """Measured on the written files. None unless two faces share two views."""
     faces = range(min(len(images.faces), _FACES))
     shared = np.flatnonzero(images.present[: len(faces)].all(0))

@@ -12,7 +12,7 @@ from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.database.develop import Developer
 from facesim.database.image_files import write_image
-from facesim.database.layout import Layout
+from facesim.database.layout import FileLayout
 from facesim.database.settings import Map
 from facesim.database.truth import rendered, truths, write_truth
 from facesim.images.base import ImageSet
@@ -34,7 +34,7 @@ def batches(images: ImageSet, face: int) -> Iterator[Array]:
 @dataclass(frozen=True)
 class FaceFiles:
     images: ImageSet
-    layout: Layout
+    layout: FileLayout
     developer: Developer
     maps: tuple[Map, ...]
 

@@ -28,7 +28,7 @@ def file_names(labels: Sequence[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """Paths are relative to the database, with forward slashes."""
 
     faces: tuple[str, ...]  # a folder's name for each

@@ -35,7 +35,7 @@ def scrambled(images: ImageSet, count: int) -> Iterator[Array]:
         yield mask
 
 
-def most_frontal(images: ImageSet, face: int) -> int:
+def frontal_view(images: ImageSet, face: int) -> int:
     """The view of a face whose pose and light are nearest to the camera's axis."""
     turn = np.abs(images.poses.angles).sum(1, keepdims=True)
     away = images.views.flat(
@@ -46,7 +46,7 @@ def most_frontal(images: ImageSet, face: int) -> int:
 
 def _source(images: ImageSet, face: int) -> tuple[Array, Array, Array]:
     """A face's most frontal image, its coverage, and the (N, 2) places that it covers."""
-    view = np.array([most_frontal(images, face)])
+    view = np.array([frontal_view(images, face)])
     coverage = images.camera.turned(images.coverages(face, view)[0])
     return images.images(face, view)[0], coverage, np.argwhere(coverage == coverage.max())
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from facesim.compute import threads
-from facesim.database.layout import Layout, file_names
+from facesim.database.layout import FileLayout, file_names
 from facesim.database.overview import eight_bit
 from facesim.database.settings import Export
 from facesim.errors import InputError, suggest
@@ -39,7 +39,7 @@ def require_playable(images: ImageSet, export: Export) -> None:
         raise InputError('An MP4 movie needs an extra: pip install ".[video]".')
 
 
-def write_movies(folder: Path, images: ImageSet, layout: Layout, export: Export) -> None:
+def write_movies(folder: Path, images: ImageSet, layout: FileLayout, export: Export) -> None:
     """One for each face and each combination of the other dimensions, from the written files."""
     table, reels = images.views, defaultdict(list)
     still = [dim for dim in table.varied if dim != export.movie]

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from facesim.compute import threads
 from facesim.compute.arrays import evenly_spaced
 from facesim.database.image_files import write_image
-from facesim.database.layout import Layout
+from facesim.database.layout import FileLayout
 from facesim.faces.photos.database_format import Pixels
 from facesim.images.base import ImageSet
 from facesim.io.files import atomic, write_text
@@ -21,7 +21,7 @@ _FACES, _VIEWS = 10, 11  # at most, on the sheet
 _TILE, _GAP, _LEFT, _TOP = 128, 4, 90, 36  # pixels
 
 
-def write_sheet(folder: Path, images: ImageSet, layout: Layout) -> None:
+def write_sheet(folder: Path, images: ImageSet, layout: FileLayout) -> None:
     """The first faces under views from across the set, as their files hold them."""
     faces = range(min(len(images.faces), _FACES))
     shot = np.flatnonzero(images.present[: len(faces)].any(0))
@@ -69,7 +69,7 @@ def _tile(file: Path) -> Image.Image:
     return picture.resize((_TILE, _TILE), method).convert("RGBA")
 
 
-def write_page(folder: Path, images: ImageSet, layout: Layout, pixels: Pixels) -> None:
+def write_page(folder: Path, images: ImageSet, layout: FileLayout, pixels: Pixels) -> None:
     """The page holds the names of faces and views, not of images, so it stays small."""
     data = {
         "root": layout.viewable,

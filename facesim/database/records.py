@@ -13,7 +13,7 @@ from facesim.config.compose import Config, options
 from facesim.config.general import IMAGE_KEYS
 from facesim.cube.record import JobRecord
 from facesim.cube.store import provenance
-from facesim.database.layout import Layout
+from facesim.database.layout import FileLayout
 from facesim.database.settings import Export, Map
 from facesim.faces.photos import database_format as stored
 from facesim.images.base import ImageSet
@@ -38,7 +38,7 @@ def record_of(settings: Settings, images: ImageSet, export: Export) -> JobRecord
 def write_manifest(
     folder: Path,
     images: ImageSet,
-    layout: Layout,
+    layout: FileLayout,
     maps: Sequence[Map],
     clipped: Callable[[int], Sequence[int]],
 ) -> None:

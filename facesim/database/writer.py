@@ -15,7 +15,7 @@ from facesim.database.cues import Cues, cheap_cues
 from facesim.database.develop import Developer
 from facesim.database.face_files import FaceFiles, batches
 from facesim.database.image_files import write_image
-from facesim.database.layout import Layout
+from facesim.database.layout import FileLayout
 from facesim.database.masks import scrambled
 from facesim.database.movies import write_movies
 from facesim.database.settings import Export
@@ -53,7 +53,7 @@ class Written:
 
 def write_database(images: ImageSet, export: Export, job: JobRecord, folder: Path) -> Written:
     """The job holds all that decides the images, and nothing else."""
-    background, layout = export.backdrop(images.camera.color), Layout.of(images, export)
+    background, layout = export.backdrop(images.camera.color), FileLayout.of(images, export)
     faces = range(len(images.faces))
     with claimed(folder, job) as space:
         exposure = _auto_exposure(images, space) if export.exposure == "auto" else export.exposure
@@ -98,7 +98,7 @@ def _held(images: ImageSet) -> tuple[bool, bool]:
     return camera.matches or saturates, bool(at_black)
 
 
-def _require_room_for_faces(folder: Path, layout: Layout, written: int, faces: int) -> None:
+def _require_room_for_faces(folder: Path, layout: FileLayout, written: int, faces: int) -> None:
     """For so many faces, each of about the size of the one just written."""
     kinds = (folder / kind / layout.faces[written] for kind in ("images", "previews", "truth"))
     each = sum(file.stat().st_size for kind in kinds for file in kind.glob("*"))

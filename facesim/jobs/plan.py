@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from facesim.compute import threads
-from facesim.config.compose import Composed, Composer, Config, Declared
+from facesim.config.compose import CommandKeys, Composed, Composer, Config
 from facesim.config.general import MACHINE_KEYS
 from facesim.config.overrides import Label, check_count, key_of, sweep_of, text_of
 from facesim.cube.record import Record, folder_name, spelt
@@ -54,7 +54,7 @@ def plan_of(overrides: Sequence[str], composer: Composer, sweep: bool = True) ->
     everyone = [settings_of(own.config, composer.config_dir) for own in configs]
     if len({settings.general.out for settings in everyone}) > 1:
         raise InputError("out differs between the jobs, but a sweep has one folder.")
-    chosen: Sequence[Declared] = [own for own in configs if own.launcher != "auto"] or configs
+    chosen: Sequence[CommandKeys] = [own for own in configs if own.launcher != "auto"] or configs
     if shared.launcher != "auto":
         chosen = [shared]
     if len({own.launcher for own in chosen}) > 1:
@@ -84,7 +84,7 @@ def plan_of(overrides: Sequence[str], composer: Composer, sweep: bool = True) ->
 
 def expanded(
     overrides: Sequence[str], composer: Composer, sweep: bool
-) -> tuple[list[Point], list[Composed], Declared]:
+) -> tuple[list[Point], list[Composed], CommandKeys]:
     """Each job's swept values and its config; and what the unswept overrides declare."""
     typed = {_slot(override): override for override in overrides}
     lists = [key for key, override in typed.items() if sweep_of(override, composer.groups)]

@@ -20,7 +20,7 @@ TEST = "Now the test begins. Answer as quickly and as accurately as you can."
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class ListPart:
     """Trials that follow each other, and are one file of a participant's lists."""
 
     name: str
@@ -46,10 +46,10 @@ class Lists(ABC):
         return cls.defaults
 
     @abstractmethod
-    def parts(self, participant: int) -> list[Part]: ...
+    def parts(self, participant: int) -> list[ListPart]: ...
 
     @abstractmethod
-    def summary(self, parts: list[Part]) -> str:
+    def summary(self, parts: list[ListPart]) -> str:
         """What one participant's parts hold, in words."""
 
     @property
@@ -69,7 +69,7 @@ class Lists(ABC):
         """Anything that the experimenter should know of these lists."""
         return None
 
-    def counted(self, participant: int) -> list[Part]:
+    def counted(self, participant: int) -> list[ListPart]:
         """The parts that have trials, each of which states the participant's number of tests."""
         parts = [part for part in self.parts(participant) if part.trials]
         total = len(tests_in(parts))
@@ -163,5 +163,5 @@ class YesNoLists(Lists):
                 f"{np.mean(found == 0):.0%} its ancestry too.{more}")  # fmt: skip
 
 
-def tests_in(parts: list[Part]) -> list[Trial]:
+def tests_in(parts: list[ListPart]) -> list[Trial]:
     return [trial for part in parts for trial in part.trials if trial["phase"] == "test"]

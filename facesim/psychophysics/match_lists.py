@@ -11,7 +11,7 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.psychophysics.design import Design
-from facesim.psychophysics.lists import PRACTICE, TEST, Part, YesNoLists, tests_in
+from facesim.psychophysics.lists import PRACTICE, TEST, ListPart, YesNoLists, tests_in
 from facesim.psychophysics.material import Trial
 from facesim.seeds import stream
 from facesim.tasks.foils import neighbours, ring
@@ -61,7 +61,7 @@ class MatchLists(YesNoLists):
     def test_views(self) -> Array:
         return np.arange(len(self.material.images.views))
 
-    def parts(self, participant: int) -> list[Part]:
+    def parts(self, participant: int) -> list[ListPart]:
         count, others = self.design.practice or 0, self.distractors.tolist()
         foils = {face: np.array([other for other in others if other != face]) for face in others}
         shown = {
@@ -71,10 +71,10 @@ class MatchLists(YesNoLists):
         parts = []
         for (phase, pairs), message in zip(shown.items(), (PRACTICE, TEST), strict=True):
             order = stream(self.seed, phase, participant).permutation(len(pairs))
-            parts.append(Part(phase, [self._trial(phase, pairs[k]) for k in order], message))
+            parts.append(ListPart(phase, [self._trial(phase, pairs[k]) for k in order], message))
         return parts
 
-    def summary(self, parts: list[Part]) -> str:
+    def summary(self, parts: list[ListPart]) -> str:
         test = tests_in(parts)
         same = sum(trial["face"] == trial["target"] for trial in test)
         return f"{same} same and {len(test) - same} different pairs"

@@ -11,11 +11,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from facesim.compute.arrays import Array
-from facesim.database.masks import most_frontal
+from facesim.database.masks import frontal_view
 from facesim.errors import InputError
 from facesim.io.files import write_text
 from facesim.psychophysics.design import NAMING_KEYS
-from facesim.psychophysics.lists import TEST, Lists, Part
+from facesim.psychophysics.lists import TEST, ListPart, Lists
 from facesim.seeds import stream
 
 NAMES = ("Allen", "Carla", "David", "Gary", "Janet", "Laura", "Michael", "Nigel", "Robert", "Tony")
@@ -58,14 +58,14 @@ class NamingLists(Lists):
     def caution(self) -> str | None:
         """Says so if the study sheet shows people an image that the models do not get."""
         images = self.material.images
-        for view in (most_frontal(images, face) for face in range(self.faces)):
+        for view in (frontal_view(images, face) for face in range(self.faces)):
             if not self.material.trained[view]:
                 light = images.views.labels(view)["light"]
                 return (f"People also see {light} on the study sheet, which is not in this split. "
                         "A model's also_train gives it that light too.")  # fmt: skip
         return None
 
-    def parts(self, participant: int) -> list[Part]:
+    def parts(self, participant: int) -> list[ListPart]:
         material, design, names = self.material, self.design, self._names(participant)
         shown = {"training": [], "test": np.argwhere(material.images.present).tolist()}
         for face in range(self.faces):
@@ -85,10 +85,10 @@ class NamingLists(Lists):
                     np.array(images)
                 )
             ]
-            parts.append(Part(phase, trials, message))
+            parts.append(ListPart(phase, trials, message))
         return parts
 
-    def summary(self, parts: list[Part]) -> str:
+    def summary(self, parts: list[ListPart]) -> str:
         training, test = (len(part.trials) for part in parts)
         return f"a study sheet, {training} training and {test} test trials"
 
@@ -98,7 +98,7 @@ class NamingLists(Lists):
         for face, (key, name) in zip(
             self._names(participant).argsort(), self.answers.items(), strict=True
         ):
-            file = material.trial("study", face, most_frontal(material.images, face))["file"]
+            file = material.trial("study", face, frontal_view(material.images, face))["file"]
             entries.append((material.folder / str(file), f"{name} ({key})"))
         return entries
 

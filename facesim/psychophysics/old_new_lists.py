@@ -6,7 +6,7 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
-from facesim.psychophysics.lists import PRACTICE, TEST, Part, YesNoLists, tests_in
+from facesim.psychophysics.lists import PRACTICE, TEST, ListPart, YesNoLists, tests_in
 from facesim.psychophysics.material import Trial
 from facesim.seeds import stream
 
@@ -27,7 +27,7 @@ class OldNewLists(YesNoLists):
         "person whom you studied, or new, however it is lit."
     )
 
-    def parts(self, participant: int) -> list[Part]:
+    def parts(self, participant: int) -> list[ListPart]:
         studied = [(f, view) for f in range(self.targets) for view in self.material.studied(f)]
         order = stream(self.seed, "study", participant).permutation(studied)
         old, new, spare = self._faces(participant)
@@ -41,12 +41,14 @@ class OldNewLists(YesNoLists):
             for face in pair
         ][: self.design.practice]
         return [
-            Part("study", [self.study(face, view) for face, view in order], "Study these faces."),
-            Part("practice", practice, PRACTICE),
-            Part("test", [test[k] for k in shuffled], TEST),
+            ListPart(
+                "study", [self.study(face, view) for face, view in order], "Study these faces."
+            ),
+            ListPart("practice", practice, PRACTICE),
+            ListPart("test", [test[k] for k in shuffled], TEST),
         ]
 
-    def summary(self, parts: list[Part]) -> str:
+    def summary(self, parts: list[ListPart]) -> str:
         test = tests_in(parts)
         old = sum(trial["correct_key"] == next(iter(self.answers)) for trial in test)
         return (

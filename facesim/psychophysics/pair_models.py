@@ -11,7 +11,7 @@ import pandas as pd
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 from facesim.faces.base import Photographs
-from facesim.faces.photos.framing import Placement
+from facesim.faces.photos.framing import Framing
 from facesim.images.base import ImageSet
 from facesim.images.photographed import Photographed
 from facesim.io.pictures import read_picture
@@ -85,7 +85,7 @@ def _pictures(files: Mapping[str, Path], like: ImageSet, inverted: bool) -> Imag
     def read(face: int, pose: int, light: int) -> Array:
         values = read_picture(paths[face])
         size = values.shape[1], values.shape[0]
-        return Placement.centred(size, camera, camera.width).framed(values, None, camera)
+        return Framing.centred(size, camera, camera.width).framed(values, None, camera)
 
     unknown = ["as pictured"]
     poses = Poses(tuple(unknown), np.full((1, 3), np.nan))

@@ -8,7 +8,7 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.psychophysics.design import Design
-from facesim.psychophysics.lists import PRACTICE, TEST, Part, YesNoLists
+from facesim.psychophysics.lists import PRACTICE, TEST, ListPart, YesNoLists
 from facesim.psychophysics.material import Trial, relative, write_list
 from facesim.seeds import stream
 
@@ -32,7 +32,7 @@ class SameDifferentLists(YesNoLists):
         # No distractor is shown twice in one view.
         return cls.defaults | {"ratio": (1, min(5, task.distractors))}
 
-    def parts(self, participant: int) -> list[Part]:
+    def parts(self, participant: int) -> list[ListPart]:
         order = stream(self.seed, "targets").permutation(self.targets)
         order, parts = order[balanced_order(self.targets, participant)], []
         for block, target in enumerate(order, 1):
@@ -40,16 +40,16 @@ class SameDifferentLists(YesNoLists):
             views = np.roll(self.material.studied(target), target + participant // 2)
             study = [self.study(target, view) for view in views]
             message = f"Block {block} of {len(order)}. Rest if you like, then study the next face."
-            parts.append(Part(f"block{block:02d}_study", study, message))
+            parts.append(ListPart(f"block{block:02d}_study", study, message))
             if block == 1:
-                parts.append(Part("practice", self._practice(target, participant), PRACTICE))
+                parts.append(ListPart("practice", self._practice(target, participant), PRACTICE))
             random = stream(self.seed, "test", participant, self.material.images.faces[target])
             shown = random.permutation(self._shown(target, participant))
             test = [self._trial("test", target, face, view) for face, view in shown]
-            parts.append(Part(f"block{block:02d}_test", test, TEST))
+            parts.append(ListPart(f"block{block:02d}_test", test, TEST))
         return parts
 
-    def summary(self, parts: list[Part]) -> str:
+    def summary(self, parts: list[ListPart]) -> str:
         study, test = parts[0].trials, parts[-1].trials
         same = sum(trial["face"] == trial["target"] for trial in test)
         return (f"{self.targets} blocks of {len(study)} study images, then {same} target and "

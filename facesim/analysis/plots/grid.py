@@ -28,11 +28,11 @@ class Axis:
 class GridFigure(Figure):
     """A figure whose panels can be laid out again, for a narrower page."""
 
-    grid: "Grid | None" = None
+    grid: "PanelGrid | None" = None
 
 
 @dataclass(eq=False)
-class Grid:
+class PanelGrid:
     """Panels of `size` points that share their axes. Draw in `axes`, and then call `laid_out`."""
 
     figure: GridFigure

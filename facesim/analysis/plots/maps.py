@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from facesim.analysis import labels, style
 from facesim.analysis.plots import projection
-from facesim.analysis.plots.grid import Axis, Grid, GridFigure
+from facesim.analysis.plots.grid import Axis, GridFigure, PanelGrid
 from facesim.analysis.plots.panels import (
     Panels,
     colors_of,
@@ -109,7 +109,7 @@ def sheet(tiles: Array, columns: Sequence[str], rows: Sequence[str]) -> Figure:
     y_axis = Axis("", (len(rows) - 0.5, -0.5), dict(enumerate(rows)))
     width = 64.0 * len(columns)
     size = width, width * picture.shape[0] / picture.shape[1]
-    grid = Grid(GridFigure(), [""], x_axis, y_axis, size, 1)
+    grid = PanelGrid(GridFigure(), [""], x_axis, y_axis, size, 1)
     [axes] = grid.axes
     axes.spines[:].set_visible(False)
     extent = (*x_axis.limits, *y_axis.limits)

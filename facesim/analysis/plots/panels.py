@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
 from facesim.analysis import labels, style
-from facesim.analysis.plots.grid import Axis, Grid, GridFigure
+from facesim.analysis.plots.grid import Axis, GridFigure, PanelGrid
 from facesim.compute.arrays import Array
 from facesim.errors import InputError
 
@@ -84,9 +84,9 @@ class Panels:
 
     def grid(
         self, figure: GridFigure | None, x: Axis, y: Axis, size: tuple[float, float], most: int
-    ) -> Grid:
+    ) -> PanelGrid:
         """Axes of `size` points for the blocks, about `most` in a row."""
-        grid = Grid(figure or GridFigure(), self.titles, x, y, size, self.columns(most))
+        grid = PanelGrid(figure or GridFigure(), self.titles, x, y, size, self.columns(most))
         for axes, model in zip(grid.axes, self.models, strict=True):
             style.of_model(axes, model)
         return grid

@@ -31,7 +31,7 @@ _SETTLED = 0.05  # mm of pose, or SD of a mode
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class FaceFit:
     move: Similarity  # from the mesh to the model's frame
     shape: Array  # the weights of the modes
     resemblance: float = 0.0  # the correlation of the mesh's relief with the typical one
@@ -48,9 +48,9 @@ class Fit:
         return self.resemblance > 0.72 and self.likeness > 0.65 and self.contact > 0.7
 
 
-def find_face(mesh: Mesh, allowed: Callable[[Similarity], bool] = lambda _: True) -> Fit | None:
+def find_face(mesh: Mesh, allowed: Callable[[Similarity], bool] = lambda _: True) -> FaceFit | None:
     """The most face-like fit among the moves that are allowed; None if there is no face."""
-    fits: list[Fit] = []
+    fits: list[FaceFit] = []
     for number, batch in enumerate(guesses(mesh)):
         for guess in islice(filter(allowed, batch), _TRIES):
             if (fit := fit_face(mesh, guess)) and allowed(fit.move):
@@ -62,10 +62,10 @@ def find_face(mesh: Mesh, allowed: Callable[[Similarity], bool] = lambda _: True
     return None
 
 
-def fit_face(mesh: Mesh, move: Similarity) -> Fit | None:
+def fit_face(mesh: Mesh, move: Similarity) -> FaceFit | None:
     """From a move that is within about 15°, 15% and 10 mm. None if no face is there."""
     coarse, middle, fine = typical().levels
-    fit = _refined(mesh, Fit(move, np.zeros(0)), coarse, slack=4)
+    fit = _refined(mesh, FaceFit(move, np.zeros(0)), coarse, slack=4)
     for level, slack, least in _STAGES:
         if fit.resemblance < least:
             return None
@@ -83,7 +83,7 @@ def resemblance(aligned: Mesh) -> float:
     return _correlation(level, seen, level.looks, present)
 
 
-def landmarks_of(mesh: Mesh, fit: Fit) -> Array:
+def landmarks_of(mesh: Mesh, fit: FaceFit) -> Array:
     """(68, 3) in the mesh's own coordinates: the model's, each moved onto a surface if near it."""
     from scipy.spatial import KDTree
 
@@ -96,7 +96,7 @@ def landmarks_of(mesh: Mesh, fit: Fit) -> Array:
     return fit.move.inverse().points(points - above * normals)
 
 
-def _refined(mesh: Mesh, fit: Fit, level: Level, slack: float) -> Fit:
+def _refined(mesh: Mesh, fit: FaceFit, level: Level, slack: float) -> FaceFit:
     """Robust Gauss-Newton on one view. Errors of `slack` times the usual are not yet outliers."""
     from scipy.spatial.transform import Rotation
 
@@ -142,7 +142,7 @@ def _refined(mesh: Mesh, fit: Fit, level: Level, slack: float) -> Fit:
     upper = present * (level.points[:, 1] > -22) * (abs(level.points[:, 0]) < OVAL[0])
     contact = upper @ (abs(errors[:, 0]) < _TOUCHING) / max(upper.sum(), 1)
     move, shape = fit.move.then(posed.inverse()), (start + step)[_POSE:moving]
-    return Fit(move, shape, resembles, symmetry, float(contact))
+    return FaceFit(move, shape, resembles, symmetry, float(contact))
 
 
 def _turns(vectors: Array) -> Array:

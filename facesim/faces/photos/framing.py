@@ -19,7 +19,7 @@ _SLACK = 1e-6  # pixels
 
 
 @dataclass(frozen=True)
-class Placement:
+class Framing:
     """The frame's place z shows the picture's place origin + z × step."""
 
     origin: complex
@@ -52,7 +52,7 @@ class Placement:
 
     def framed(self, values: Array, encoding: Encoding | None, camera: CameraSettings) -> Array:
         """Stored (H, W, C) values → the linear (size, size[, 3]) frame; junk where not covered."""
-        if self == Placement(0, 1, (camera.size, camera.size)):
+        if self == Framing(0, 1, (camera.size, camera.size)):
             frame = _in_channels(linear_picture(values, encoding), camera.color)
         else:
             # Only the part in view is decoded: a face may fill a fraction of a large photograph.

@@ -28,7 +28,7 @@ from facesim.faces.photos.database_format import (
     read_description,
 )
 from facesim.faces.photos.folders import pictures_in, rows_of_folder
-from facesim.faces.photos.framing import Placement
+from facesim.faces.photos.framing import Framing
 from facesim.faces.photos.matlab import read_matlab
 from facesim.faces.photos.table import (
     Shot,
@@ -120,23 +120,23 @@ class Photos:
             encoding, exposure = stored.pixels.encoding, stored.pixels.exposure
             attributes = _attributes(stored.attributes, stored.faces, faces)
             left_out = stored.left_out | left_out
-            camera, placement, mask = self._stored_frame(folder, stored, camera)
-            placements = dict.fromkeys(cells, placement)
+            camera, framing, mask = self._stored_frame(folder, stored, camera)
+            framings = dict.fromkeys(cells, framing)
         else:
             camera = replace(camera, **self._unaligned_frame(shots))
             placed = threads.each(lambda shot: _placed(shot, camera), cells.values())
-            placements = dict(zip(cells, placed, strict=True))
+            framings = dict(zip(cells, placed, strict=True))
             mask = _shared_mask(dict(zip(placed, cells.values(), strict=True)), camera)
             lights = replace(lights, own_training=_own_training(lights, present))
 
         def read(*cell: int) -> Array:
-            shot, placement = cells[cell], placements[cell]
-            frame = _framed(shot.picture(), shot.file, placement, encoding, camera)
+            shot, framing = cells[cell], framings[cell]
+            frame = _framed(shot.picture(), shot.file, framing, encoding, camera)
             return frame / np.float32(exposure)
 
         def contents() -> str:
             files = threads.each(file_digest, [cells[cell].file for cell in sorted(cells)])
-            return digest(files, [placements[cell] for cell in sorted(cells)], encoding, exposure)
+            return digest(files, [framings[cell] for cell in sorted(cells)], encoding, exposure)
 
         found = Photographs(faces, poses, lights, present, camera, mask, read, attributes, contents)
         left_out = {reason: names for reason, names in left_out.items() if names}
@@ -182,17 +182,17 @@ class Photos:
 
     def _stored_frame(
         self, folder: Path, stored: Description, camera: CameraSettings
-    ) -> tuple[CameraSettings, Placement, Array]:
+    ) -> tuple[CameraSettings, Framing, Array]:
         """A database's own frame, but for what the user asked to change."""
         camera = replace(camera, **self.own_camera(), samples=1)
         if camera.align != stored.frame.align:
             raise InputError("A database keeps its camera.align: render it again with this camera.")
-        placement = Placement.centred((stored.frame.size,) * 2, camera, stored.frame.width)
-        mask = placement.covered(camera.size) & camera.mask
+        framing = Framing.centred((stored.frame.size,) * 2, camera, stored.frame.width)
+        mask = framing.covered(camera.size) & camera.mask
         if camera.aperture in ("oval", stored.frame.aperture):
             file, grey = folder / APERTURE, replace(camera, color=False)
-            mask &= _framed(read_picture(file), file, placement, "linear", grey) >= 0.5
-        return camera, placement, mask
+            mask &= _framed(read_picture(file), file, framing, "linear", grey) >= 0.5
+        return camera, framing, mask
 
 
 def _stored_upside_down(found: Photographs) -> Photographs:
@@ -220,13 +220,13 @@ def _matlab_in(folder: Path) -> Path | None:
 def _framed(
     values: Array,
     file: Path,
-    placement: Placement,
+    framing: Framing,
     encoding: Encoding | None,
     camera: CameraSettings,
 ) -> Array:
-    if values.shape[1::-1] != placement.size:
-        raise InputError("{} is not {} × {} pixels.".format(file, *placement.size))
-    return placement.framed(values, encoding, camera)
+    if values.shape[1::-1] != framing.size:
+        raise InputError("{} is not {} × {} pixels.".format(file, *framing.size))
+    return framing.framed(values, encoding, camera)
 
 
 def _in_stored_order(shots: Sequence[Shot], field: str, order: Sequence[str]) -> list[Shot]:
@@ -333,20 +333,20 @@ def _attributes(
     }
 
 
-def _placed(shot: Shot, camera: CameraSettings) -> Placement:
+def _placed(shot: Shot, camera: CameraSettings) -> Framing:
     width, height = size = shot.size()
     if not shot.eyes:
-        return Placement.centred(size, camera, camera.width)
+        return Framing.centred(size, camera, camera.width)
     if not all(0 <= eye.real <= width and 0 <= eye.imag <= height for eye in shot.eyes):
         raise InputError(f"{shot.place}: an eye is outside the {width} × {height} picture.")
-    return Placement.by_eyes(shot.eyes, size, camera)
+    return Framing.by_eyes(shot.eyes, size, camera)
 
 
-def _shared_mask(shots: dict[Placement, Shot], camera: CameraSettings) -> Array:
+def _shared_mask(shots: dict[Framing, Shot], camera: CameraSettings) -> Array:
     """The pixels that every picture covers, so that no picture's edge can give its face away."""
     mask = camera.mask.copy()
-    for placement, shot in shots.items():
-        mask &= placement.covered(camera.size)
+    for framing, shot in shots.items():
+        mask &= framing.covered(camera.size)
         if mask.sum() < _LEAST_SHARED * camera.mask.sum():
             raise InputError(f"{shot.place}: the pictures up to this one share under a tenth of "
                              "the frame. Check its eyes, or lower camera.width.")  # fmt: skip

@@ -14,7 +14,7 @@ from facesim.faces.base import FileCount, Location, Photographs, first
 from facesim.faces.left_out import LeftOut
 from facesim.faces.photos.copies import without_copies
 from facesim.faces.photos.folders import NO_PICTURE, bare, pictures_in
-from facesim.faces.photos.framing import Placement
+from facesim.faces.photos.framing import Framing
 from facesim.faces.photos.table import Shot
 from facesim.io.digest import digest, file_digest
 from facesim.io.files import existing
@@ -53,19 +53,19 @@ class YaleB:
         files = _files([shot for shot in shots if shot.face in chosen])
         people = tuple(sorted({person for person, _ in files}))
         present = np.array([[[(p, light) in files for light in lights.labels]] for p in people])
-        placement = Placement.by_eyes(_EYES, _CROP, camera)
+        framing = Framing.by_eyes(_EYES, _CROP, camera)
 
         def read(face: int, pose: int, light: int) -> Array:
             file = files[people[face], lights.labels[light]]
             crop = read_picture(file)
             if crop.shape[1::-1] != _CROP:
                 raise InputError(f"{file} is not a 168 × 192 crop.")
-            return placement.framed(crop, "linear", camera)
+            return framing.framed(crop, "linear", camera)
 
         def contents() -> str:
             return digest({key: file_digest(file) for key, file in files.items()})
 
-        frontal, mask = poses_at(np.zeros(3)), placement.covered(camera.size) & camera.mask
+        frontal, mask = poses_at(np.zeros(3)), framing.covered(camera.size) & camera.mask
         found = Photographs(people, frontal, lights, present, camera, mask, read, digest=contents)
         return replace(found, left_out=left_out | copies)
 

@@ -13,7 +13,7 @@ from typing import Any
 from PIL import Image, ImageDraw, ImageFont
 
 from facesim.io.digest import digest
-from facesim.psychophysics.lists import Lists, Part
+from facesim.psychophysics.lists import ListPart, Lists
 from facesim.psychophysics.material import Trial
 
 STIMULI = "stimuli"
@@ -73,7 +73,7 @@ class Schedule:
     def _ink(self) -> str:
         return "#000000" if int(self.lists.material.background[3:5], 16) > 140 else "#dddddd"
 
-    def _announced(self, part: Part) -> list[tuple[Trial, str]]:
+    def _announced(self, part: ListPart) -> list[tuple[Trial, str]]:
         """Each trial with the message before it. Breaks cut a long part into even blocks."""
         size = ceil(len(part.trials) / ceil(len(part.trials) / self.lists.design.block))
         later = [_BREAK if k % size == 0 else "" for k in range(1, len(part.trials))]
