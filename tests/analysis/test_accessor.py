@@ -62,6 +62,7 @@ def test_each_job_counts_people_by_its_source_whatever_its_option_is_called(dim)
     sources = {"sampled": "builtin.Builtin", "my_scans": "meshes.Meshes"}
     jobs = [
         {
+            "name": f"{name}_{seed}",
             "labels": {dim: name, "seed": seed},
             "config": {"faces": {"_target_": f"facesim.faces.{c}"}},
         }
