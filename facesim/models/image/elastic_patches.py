@@ -18,7 +18,7 @@ from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
 from facesim.models.base import Estimates, FirstPass, Recognizer, Training
-from facesim.models.image.sliding import TOGETHER, Probes, Sliding
+from facesim.models.image.sliding import Probes, Sliding, groups_of
 from facesim.models.image.texture import Texture, side_of
 from facesim.models.numerics.linear import in_blocks
 from facesim.views.camera import CameraSettings
@@ -123,7 +123,7 @@ class _Matcher:
         if 2 * len(images) > sum(map(len, self.gallery)):
             return None
         firsts = np.cumsum([0, *map(len, chosen[:-1])])
-        groups = [images[start : start + TOGETHER] for start in range(0, len(images), TOGETHER)]
+        groups = groups_of(images)
 
         def apart(seen: Probes, group: list[Array]) -> Array:
             return self.sliding.scores_apart(seen, np.stack(group))

@@ -6,30 +6,34 @@ is transformed back. Along both axes that is 144 in place of 1,764, and an image
 once for all that it is compared with. A score's rounding error is about 1e-6.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
-from typing import Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import U, kernel
-from facesim.compute.lanes import WIDTH, Lanes, load, most, prefetch, splat, store, zeros
+from facesim.compute.lanes import WIDTH, Lanes, aligned, load, most, prefetch, splat, store, zeros
 
 _TAPS, _RUN, _SPAN = 6, 7, 12  # along an axis: a probe's samples, its moves, the samples passed
 _TERMS = _SPAN * _SPAN  # of a transformed square, in each of its two channels
 _BLANK = 1e-3  # added to a patch's squared length, so that a blank one matches nothing
-TOGETHER = 6  # studied images that are matched while a probe's square is in the cache
+_TOGETHER = 6  # studied images that are matched while a probe's square is in the cache
 
-# With their negatives, 0 and ∞, these are the points at which rounding errors grow least.
-_POSITIVE = np.array([1, 1.457, 1 / 1.457, 2.8, 1 / 2.8])
-_POINTS = np.r_[0, np.c_[_POSITIVE, -_POSITIVE].ravel()]
-# The way back takes each point's powers 0 to 6. The probes' side carries the third, which leaves
-# so few distinct numbers that they stay in registers.
-_POWERS = np.asarray(_POSITIVE[:, None] ** np.arange(-3, 4), np.float32)
+# With their inverses and negatives, ±1, 0 and ∞, these are the points at which rounding errors grow
+# least.
+_NEAR, _FAR = 1.457, 2.8
+_POINTS = np.r_[0, np.outer([1, _NEAR, 1 / _NEAR, _FAR, 1 / _FAR], [1, -1]).ravel()]
+# The way back takes each point's powers 0 to 6. The probes' side carries the third, which leaves −3
+# to 3, and a point and its inverse then share their products: xᵏ and x⁻ᵏ are cosh ± sinh of k ln x.
+_LOGS = np.outer([1, 2, 3], np.log([_NEAR, _FAR]))
+_COSH, _SINH = np.cosh(_LOGS).astype(np.float32), np.sinh(_LOGS).astype(np.float32)
+_FAR_BY_NEAR = _SINH[:, 1] / _SINH[:, 0]
+
+Images = TypeVar("Images", Array, list[Array])
 
 
 def _evaluation(coefficients: int) -> Array:
@@ -41,12 +45,17 @@ _FOR_PROBES = np.asarray(_evaluation(_TAPS) * np.c_[[1, *_POINTS[1:] ** 3, 1]], 
 _FOR_STUDIED = np.linalg.inv(_evaluation(_SPAN)).T
 
 
-@dataclass(frozen=True, eq=False)
-class Probes:
+def groups_of(studied: Images) -> list[Images]:
+    """Cuts textures into the groups that are matched at once."""
+    return [studied[start : start + _TOGETHER] for start in range(0, len(studied), _TOGETHER)]
+
+
+class Probes(NamedTuple):
     """Transformed probes in blocks of 16, of which the last may be part empty."""
 
-    count: int
+    length: int
     terms: Array  # (blocks, C, S, 2, 12, 12 × 16)
+    shown: Array  # (blocks, C) false where the cell is blank in the whole block
     scales: Array  # (blocks, B, 16) one over each patch's length
 
 
@@ -64,7 +73,7 @@ class Sliding:
     columns: Array  # (C,) each cell's place in its row of the grid
     completed: Array  # (C,) the patch whose last cell this is, or −1
     runs: Array  # (R, 2) each run's first move
-    widths: Array  # (R,) how many of its columns hold a move
+    extents: Array  # (R, 2) how many of its rows and columns hold a move
     costs: Array  # (R × 7 × 7,) infinite where there is no move
 
     @classmethod
@@ -84,8 +93,8 @@ class Sliding:
         runs, run = np.unique(moves - step * within, axis=0, return_inverse=True)
         table = np.full((len(runs), _RUN, _RUN), np.inf, np.float32)
         table[run, within[:, 0], within[:, 1]] = costs
-        widths = np.array([within[run == k, 1].max() + 1 for k in range(len(runs))])
-        return cls(step, corners, used, patches, columns, completed, runs, widths, table.ravel())
+        extents = np.array([within[run == k].max(0) + 1 for k in range(len(runs))])
+        return cls(step, corners, used, patches, columns, completed, runs, extents, table.ravel())
 
     def samples(self, textures: Array) -> Array:
         """(n, h, w, 2) → (n, C, S, 2, 6, 6): all that is needed of a probe."""
@@ -98,8 +107,8 @@ class Sliding:
     def probes(self, samples: Array) -> Probes:
         """From their `samples`."""
         blocks, (cells, squares) = -(-len(samples) // WIDTH), self.corners.shape[:2]
-        terms = zeros(blocks, cells * squares * 2 * _TERMS * WIDTH, np.float32)
-        terms = terms.reshape(blocks, cells, squares, 2, _SPAN, -1)
+        terms = aligned(blocks, cells, squares, 2, _SPAN, _SPAN * WIDTH)
+        shown = np.empty((blocks, cells), bool)
         scales = np.zeros((blocks, len(self.patches), WIDTH), np.float32)
 
         def fill(block: int) -> None:
@@ -109,33 +118,33 @@ class Sliding:
             halfway = (_FOR_PROBES @ lanes).reshape(cells, squares, 2, _TAPS, -1)
             np.matmul(_FOR_PROBES, halfway, out=terms[block])
             rows = own.reshape(len(own), cells, -1)
+            shown[block] = rows.any((0, 2))
             scales[block, :, : len(own)] = self._scales(np.vecdot(rows, rows).T)
 
         threads.each_without_blas_threads(fill, range(blocks))
-        return Probes(len(samples), terms, scales)
+        return Probes(len(samples), terms, shown, scales)
 
     def scores(self, probes: Probes, studied: Array) -> Array:
         """(n,) the mean of the patches' best matches in any of the (m, h, w, 2) textures."""
-        best = reduce(np.maximum, (found.max(0) for found in self._matches(probes, studied)))
-        return np.asarray(best.mean(1).ravel()[: probes.count])
+        return np.asarray(self._scores(probes, studied, 1)[0])
 
     def scores_apart(self, probes: Probes, studied: Array) -> Array:
         """(m, n) the `scores` of each texture on its own."""
-        means = np.concatenate([found.mean(2) for found in self._matches(probes, studied)])
-        return means.reshape(len(studied), -1)[:, : probes.count]
+        return np.vstack([self._scores(probes, some, len(some)) for some in groups_of(studied)])
 
-    def _matches(self, probes: Probes, studied: Array) -> Iterator[Array]:
-        """For a few textures at a time, each patch's (m, blocks, B, 16) best correlation, or 0."""
+    def _scores(self, probes: Probes, studied: Array, rows: int) -> Array:
+        """(rows, n): one row for all the textures, or one for each of a single group."""
         summing = np.zeros((len(self.used), 2, _RUN, _SPAN))
         for move in range(_RUN):
             summing[:, :, move : move + 1, move : move + _TAPS] = self.used
-        for start in range(0, len(studied), TOGETHER):
-            some = studied[start : start + TOGETHER]
+        best = np.zeros((rows, *probes.scales.shape), np.float32)
+        for some in groups_of(studied):
             terms = self._transformed(some, _FOR_STUDIED)
             energy = some[..., :1] ** 2 + some[..., 1:] ** 2
             scales = self._scales(self._transformed(energy, summing).sum(2))
-            yield _best(probes.terms, probes.scales, terms, scales, self.columns, self.completed,
-                        self.widths, self.costs)  # fmt: skip
+            _raise_best(best, probes, terms, scales, self.columns, self.completed, self.extents,
+                        self.costs)  # fmt: skip
+        return np.asarray(best.mean(2).reshape(rows, -1)[:, : probes.length])
 
     def _transformed(self, images: Array, matrices: Array) -> Array:
         """(C, m, S, R, channels × a × a): the 12 × 12 samples that each square passes in each run,
@@ -180,49 +189,59 @@ def _transform(
 
 
 @kernel
-def _best(
-    probes: Array,
-    by_probe: Array,
+def _raise_best(
+    best: Array,
+    probes: Probes,
     studied: Array,
     by_move: Array,
     columns: Array,
     completed: Array,
-    widths: Array,
+    extents: Array,
     costs: Array,
-) -> Array:
-    """(m, blocks, B, 16) the best correlation of each patch in each image, less its move's cost.
+) -> None:
+    """Raises the (1 or m, blocks, B, 16) `best` to each patch's correlations, less their costs.
 
     For each image and move it keeps the products of the last cell, and those of each pair of
     neighbours in the row above. A new cell then completes a pair and a patch.
     """
     cells, images, squares, runs, _ = studied.shape
-    terms, scales, size = studied.reshape(-1), by_move.reshape(-1), len(costs) * WIDTH
+    _, probed, shown, by_probe = probes
+    terms, scales, allowed = studied.reshape(-1), by_move.reshape(-1), np.isfinite(costs)
+    size = allowed.sum() * WIDTH
     seen = known = 0  # where the square's terms begin, among the probes' and the images'
-    best = np.zeros((images, *by_probe.shape), np.float32)
     halfway = zeros(squares * _RUN * _SPAN, WIDTH, np.float32)
     lasts = zeros(images, size, np.float32)
     pairs = zeros((columns.max() + 1) * images, size, np.float32)
 
     def back(term: Callable[[int], Lanes], at: int) -> tuple[Lanes, ...]:
         """From 12 terms to the sums of 7 moves. Written out, because LLVM would keep a loop."""
-        plus = term(at + 1), term(at + 3), term(at + 5), term(at + 7), term(at + 9)
-        minus = term(at + 2), term(at + 4), term(at + 6), term(at + 8), term(at + 10)
 
-        def summed(move: int, sign: int) -> Lanes:
-            def part(k: int) -> Lanes:
-                return (plus[k] + sign * minus[k]) * _POWERS[k, move]
+        def folded(k: int) -> tuple[Lanes, Lanes]:
+            """What a point and its negative give to the even powers, and to the odd."""
+            plus, minus = term(at + k), term(at + k + 1)
+            return plus + minus, plus - minus
 
-            return part(0) + part(1) + part(2) + part(3) + part(4)
+        one, near, by_near, far, by_far = folded(1), folded(3), folded(5), folded(7), folded(9)
 
-        return (summed(0, -1) + term(at), summed(1, 1), summed(2, -1), summed(3, 1),
-                summed(4, -1), summed(5, 1), summed(6, -1) + term(at + 11))  # fmt: skip
+        def powers(k: int) -> tuple[Lanes, Lanes]:
+            """The sums for the powers −k and k."""
+            odd, n = k % 2, k - 1
+            mean = one[odd] + (near[odd] + by_near[odd]) * _COSH[n, 0]
+            mean += (far[odd] + by_far[odd]) * _COSH[n, 1]
+            apart = near[odd] - by_near[odd] + (far[odd] - by_far[odd]) * _FAR_BY_NEAR[n]
+            return mean - apart * _SINH[n, 0], mean + apart * _SINH[n, 0]
+
+        first, second, third = powers(1), powers(2), powers(3)
+        middle = one[0] + (near[0] + by_near[0]) + (far[0] + by_far[0])
+        return (third[0] + term(at), second[0], first[0], middle,
+                first[1], second[1], third[1] + term(at + 11))  # fmt: skip
 
     def gathered(at: int) -> Lanes:
         return load(halfway, at * WIDTH)
 
     def multiplied(at: int) -> Lanes:
-        across = load(probes, (seen + at) * WIDTH) * terms[U(known + at)]
-        return across + load(probes, (seen + at + _TERMS) * WIDTH) * terms[U(known + at + _TERMS)]
+        across = load(probed, (seen + at) * WIDTH) * terms[U(known + at)]
+        return across + load(probed, (seen + at + _TERMS) * WIDTH) * terms[U(known + at + _TERMS)]
 
     for block, cell, image in np.ndindex(len(by_probe), cells, images):
         patch = max(completed[cell], 0)
@@ -232,26 +251,30 @@ def _best(
         )
         scale, highest = load(by_probe, place), splat(0)
         left, above = image * size, (columns[cell] * images + image) * size
+        if not shown[block, cell]:
+            halfway[:] = 0
         for run in range(runs):
-            for square in range(squares):
+            height, width = extents[run, 0], extents[run, 1]
+            for square in range(squares if shown[block, cell] else 0):
                 seen = ((block * cells + cell) * squares + square) * 2 * _TERMS
                 known = (((cell * images + image) * squares + square) * runs + run) * 2 * _TERMS
-                # Both sides come from main memory, so each row asks for a little of what is next.
+                # The probes come from main memory, so each row asks for a little of what is next.
                 ahead = seen + squares * 2 * _TERMS + (image * runs + run) * _SPAN
-                for row in range(_SPAN):
-                    prefetch(probes, (ahead + row) * WIDTH)
-                    prefetch(terms, known + 8 * _TERMS + 2 * row * _SPAN)
-                    prefetch(terms, known + 8 * _TERMS + (2 * row + 1) * _SPAN)
+                for row in range(_SPAN - (height < _RUN)):  # ∞ serves only the last move
+                    prefetch(probed, (ahead + row) * WIDTH)
                     sums = back(multiplied, row * _SPAN)
                     for k in range(_RUN):
-                        store(halfway, ((square * _RUN + k) * _SPAN + row) * WIDTH, sums[k])
+                        if k < _RUN - 1 or width == _RUN:
+                            store(halfway, ((square * _RUN + k) * _SPAN + row) * WIDTH, sums[k])
             for k in range(_RUN * _SPAN, len(halfway)):  # later squares are added to the first
                 first = k % (_RUN * _SPAN)
                 store(halfway, first * WIDTH, gathered(first) + gathered(k))
-            for column in range(widths[run]):
+            for column in range(width):
                 sums = back(gathered, column * _SPAN)
                 for row in range(_RUN):
                     move = (run * _RUN + row) * _RUN + column
+                    if not allowed[U(move)]:
+                        continue
                     pair = sums[row] + load(lasts, left)
                     total = pair + load(pairs, above)
                     highest = most(total * scales[U(own + move)] * scale - costs[U(move)], highest)
@@ -259,5 +282,5 @@ def _best(
                     store(pairs, above, pair)
                     left, above = left + WIDTH, above + WIDTH
         if completed[cell] >= 0:
-            store(best, image * by_probe.size + place, highest)
-    return best
+            place += image % len(best) * by_probe.size
+            store(best, place, most(highest, load(best, place)))
