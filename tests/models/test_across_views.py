@@ -19,7 +19,7 @@ from facesim.models.viewpoint.feature_matching import FeatureMatching, Features
 from facesim.models.viewpoint.freedom import RIGID, constrain
 from facesim.models.viewpoint.key_views import in_mm, key_views
 from facesim.models.viewpoint.linear_combination import LinearCombination
-from facesim.models.viewpoint.orthogonal_factor import blank, decomposed, four_lines
+from facesim.models.viewpoint.orthogonal_factor import DOMINANT, blank, decomposed, four_lines
 from facesim.models.viewpoint.projected import match, merits, room_for
 from facesim.models.viewpoint.projection_search import Probes
 from facesim.models.viewpoint.sampling import Detail
@@ -99,6 +99,19 @@ def test_matches_are_the_mutual_peaks_of_the_svd(images):
     peaks = (pairing == pairing.max(0)) & (pairing == pairing.max(1)[:, None]) & (alike > 0.7)
     assert peaks.sum() > 10
     assert (model.partners(probe, stored) == np.where(peaks.any(1), peaks.argmax(1), -1)).all()
+
+
+def test_a_weak_peak_matches_only_if_it_is_mutual():
+    random = np.random.default_rng(0)
+    places = np.float32(random.uniform(0, 100, (50, 2)))
+    stored, probe = (Features(own, np.ones((len(own), 1), "f")) for own in np.split(places, [35]))
+    apart = stored.places[:, None] - probe.places
+    pairing = polar(np.exp(-(apart**2) @ [1, 3] / 20**2))[0]
+    mutual = pairing.argmax(0)[pairing.argmax(1)] == np.arange(35)
+    assert pairing.max(1)[mutual].min() < DOMINANT < pairing.max()
+    assert not mutual.all()
+    found = FeatureMatching(distance=20).partners(probe, stored)
+    assert (found == np.where(mutual, pairing.argmax(1), -1)).all()
 
 
 def test_the_nearest_rigid_projection_is_that_of_the_svd():

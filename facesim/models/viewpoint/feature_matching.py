@@ -6,6 +6,7 @@ factor UVᵀ of a matrix that holds each pair's nearness times its likeness.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -19,14 +20,15 @@ from facesim.compute.lanes import WIDTH, load, most, store, where_greater
 from facesim.models.base import Recognizer, Training
 from facesim.models.numerics.linear import unit_rows
 from facesim.models.viewpoint.key_views import key_views, resampled
-from facesim.models.viewpoint.orthogonal_factor import blank, decomposed, peaks
+from facesim.models.viewpoint.orthogonal_factor import DOMINANT, blank, decomposed, peaks
 from facesim.views.camera import CameraSettings
 
 _SCALES = {2.0: 0.45, 2.8: 0.33, 4.0: 0.22}  # mm in a pixel: share of the features
 _REACH = 4  # pixels from a patch's centre to its side
+_PATCH = np.indices((2 * _REACH + 1,) * 2).reshape(2, -1)  # its pixels' rows and columns
 _WEAKEST_CORNER = 1e-4  # beside the strongest
 _NEGLIGIBLE = -20.0  # the log of an affinity; denormal numbers would slow the products
-_FEATURE_BYTES = 4 * ((2 * _REACH + 1) ** 2 + 2)  # a patch and its place
+_FEATURE_BYTES = 4 * (_PATCH.shape[1] + 2)  # a patch and its place
 _NOWHERE = 1e6  # mm: the place of a corner that was not found, so that it has no affinity
 
 
@@ -37,7 +39,7 @@ class Features:
     places: Array  # (K, 2) float32 mm right of and above the image's centre
     patches: Array  # (K, pixels) float32 of mean 0 and length 1
 
-    @property
+    @cached_property
     def found(self) -> Array:
         return np.asarray(self.patches.any(-1))
 
@@ -215,38 +217,37 @@ def _mutual_peaks(affinities: Array, correlations: Array, threshold: float) -> A
     hopeful = greatest > threshold
     if not hopeful.any():
         return np.full(hopeful.shape, -1)
-    parts, chosen = decomposed(affinities, rows, columns), np.zeros((rows, WIDTH), np.bool_)
-    partners = peaks(parts, 1, hopeful)
+    parts, doubtful = decomposed(affinities, rows, columns), np.zeros((rows, WIDTH), np.bool_)
+    partners, heights = peaks(parts, 1, hopeful)
     for (column, lane), row in np.ndenumerate(partners):
-        if row >= 0 and correlations[row, column, lane] > threshold:
-            chosen[row, lane] = True
-        else:
+        if row < 0 or correlations[row, column, lane] <= threshold:
             partners[column, lane] = -1
-    returned = peaks(parts, 0, chosen)
+        elif heights[column, lane] < DOMINANT:
+            doubtful[row, lane] = True
+    returned, _ = peaks(parts, 0, doubtful)
     for (column, lane), row in np.ndenumerate(partners):
-        if row >= 0 and returned[row, lane] != column:
+        if row >= 0 and doubtful[row, lane] and returned[row, lane] != column:
             partners[column, lane] = -1
     return partners
 
 
 def _corners(image: Array, count: int, width: float) -> Features:
-    """The strongest of Shi and Tomasi's corners, in an image `width` mm across."""
-    from scipy.ndimage import maximum_filter
-
+    """The strongest of Shi and Tomasi's corners, in a square image `width` mm across."""
     across, down = imaging.sobel(image)
     products = np.stack([across * across, across * down, down * down])
     xx, xy, yy = imaging.filtered(products, np.ones(3), np.ones(3), mirrored=True)
     strength = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)  # the smaller eigenvalue
-    maxima = (strength == maximum_filter(strength, 3)) & (
-        strength > _WEAKEST_CORNER * strength.max()
-    )
-    corners = np.argwhere(maxima[1:-1, 1:-1]) + 1
+    tallest = np.maximum(np.maximum(strength[:-2], strength[2:]), strength[1:-1])
+    tallest = np.maximum(np.maximum(tallest[:, :-2], tallest[:, 2:]), tallest[:, 1:-1])  # of 3 × 3
+    maxima = (strength[1:-1, 1:-1] == tallest) & (tallest > _WEAKEST_CORNER * strength.max())
+    corners = np.argwhere(maxima) + 1
     corners = corners[np.argsort(-strength[tuple(corners.T)], kind="stable")[:count]]
 
-    side = 2 * _REACH + 1
-    places, patches = np.zeros((count, 2), np.float32), np.zeros((count, side**2), np.float32)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, _REACH), (side, side))
-    cut = windows[tuple(corners.T)].reshape(len(corners), side**2)
+    places, patches = np.zeros((count, 2), F), np.zeros((count, _PATCH.shape[1]), F)
+    framed = np.zeros((len(image) + 2 * _REACH,) * 2, F)
+    framed[_REACH:-_REACH, _REACH:-_REACH] = image
+    steps = np.array([len(framed), 1])
+    cut = framed.take((corners @ steps)[:, None] + steps @ _PATCH)
     patches[: len(cut)] = unit_rows(cut - cut.mean(1, keepdims=True))
     places[: len(cut)] = (corners[:, ::-1] - (len(image) - 1) / 2) * [1, -1] * width / len(image)
     return Features(places, patches)

@@ -21,6 +21,8 @@ from facesim.compute.lanes import WIDTH, Lanes, load, most, root, splat, store, 
 # smaller ones, which are mostly noise, only part of the way: 0.0002 to 0.36, and 0.0006 to 0.86.
 _SHIFTS = (0.000696, 0.000927, 0.00141, 0.00206, 0.00797, 0.0224, 0.0606, 0.163, 0.458, 1.86)
 _WEIGHTS = (-1.3218, 4.8913, -3.896, 2.2533, 0.6863, 0.6407, 0.6287, 0.6357, 0.698, 1.3756)
+# An entry above this holds over half of its lines' squared length, so it is the peak of both.
+DOMINANT = 0.72
 _EMPTY = 1e-30  # a line's squared length below which it is left alone
 
 
@@ -44,22 +46,9 @@ def blank(rows: int, columns: int) -> Array:
 @kernel
 def decomposed(matrices: Array, rows: int, columns: int) -> Decomposed:
     """Overwrites the matrices, which lie in a `blank`."""
-    shape, steps, rank = (rows, columns), (matrices.shape[1] * WIDTH, WIDTH), min(rows, columns)
+    shape, rank = (rows, columns), min(rows, columns)
     bound = root(_greatest_sum(matrices, shape, 0) * _greatest_sum(matrices, shape, 1))
-    bands = lanes.zeros(2, (rank + 1) * WIDTH, F)
-    for k in range(rank):
-        for side in range(2):
-            start, along, across = (
-                k * (steps[0] + WIDTH) + side * WIDTH,
-                steps[side],
-                steps[1 - side],
-            )
-            count = shape[side] - k - side
-            if count:
-                length = _make_reflection(matrices, start, along, count)
-                store(bands[side], k * WIDTH, length / most(bound, 1e-20))
-                for line in range(1, shape[1 - side] - k, 4):
-                    _reflect(matrices, start, along, count, start + line * across, across)
+    bands = _bidiagonal(matrices, rows, columns, 1 / most(bound, 1e-20))
     multipliers = lanes.zeros(len(_SHIFTS), rank * WIDTH, F)
     gains = lanes.zeros(len(_SHIFTS), rank * WIDTH, F)
     for term, shift in enumerate(_SHIFTS):
@@ -91,14 +80,15 @@ def four_lines(parts: Decomposed, side: int, chosen: Array) -> Array:
 
 
 @kernel
-def peaks(parts: Decomposed, side: int, wanted: Array) -> Array:
-    """(lines, 16) where each wanted line of UVᵀ is greatest, and −1 for the others."""
+def peaks(parts: Decomposed, side: int, wanted: Array) -> tuple[Array, Array]:
+    """(lines, 16) where each wanted line of UVᵀ is greatest, or −1; and its value there."""
     queue, counts = np.zeros((len(wanted) + 3, WIDTH), np.intp), np.zeros(WIDTH, np.intp)
     for line in range(len(wanted)):
         for lane in range(WIDTH):
             queue[counts[lane], lane] = line
             counts[lane] += wanted[line, lane]
-    found, places = np.full(wanted.shape, -1), np.empty(WIDTH, F)
+    found, values = np.full(wanted.shape, -1), np.zeros(wanted.shape, F)
+    places, heights = np.empty(WIDTH, F), np.empty(WIDTH, F)
     for first in range(0, counts.max(), 4):
         lines = four_lines(parts, side, queue[first : first + 4])
         for k in range(4):
@@ -107,10 +97,12 @@ def peaks(parts: Decomposed, side: int, wanted: Array) -> Array:
                 value = load(lines, index * FOUR + k * WIDTH)
                 peak, place = most(value, peak), where_greater(value, peak, index, place)
             store(places, 0, place)
+            store(heights, 0, peak)
             for lane in range(WIDTH):
                 if first + k < counts[lane]:
-                    found[queue[first + k, lane], lane] = int(places[lane])
-    return found
+                    line = queue[first + k, lane]
+                    found[line, lane], values[line, lane] = int(places[lane]), heights[lane]
+    return found, values
 
 
 @kernel
@@ -127,8 +119,11 @@ def _greatest_sum(matrices: Array, shape: tuple[int, int], side: int) -> Lanes:
 
 
 @kernel
-def _make_reflection(matrices: Array, start: int, step: int, count: int) -> Lanes:
-    """Replaces a line by the v for which I − vvᵀ takes it to (length, 0, …); gives that length."""
+def _make_reflection(matrices: Array, start: int, step: int, count: int) -> tuple[Lanes, Lanes]:
+    """Replaces a line by the v for which I − vvᵀ takes it to (length, 0, …).
+
+    Gives that length, and the scale in v = scale × (line − (length, 0, …)).
+    """
     squares = splat(0)
     for k in range(count):
         value = load(matrices, start + k * step)
@@ -139,19 +134,55 @@ def _make_reflection(matrices: Array, start: int, step: int, count: int) -> Lane
     store(matrices, start, first - length)
     for k in range(count):
         store(matrices, start + k * step, scale * load(matrices, start + k * step))
-    return length
+    return length, scale
 
 
 @kernel
-def _reflect(matrices: Array, start: int, step: int, count: int, first: int, gap: int) -> None:
-    """Applies the reflection at `start` to four lines beside it, from `first` and `gap` apart."""
-    dots = four_zeros()
-    for at in range(0, count * step, step):
-        dots = plus(dots, load(matrices, start + at), load_four(matrices, first + at, gap))
-    dots = plus(four_zeros(), splat(-1), dots)
-    for at in range(0, count * step, step):
-        four = plus(load_four(matrices, first + at, gap), load(matrices, start + at), dots)
-        store_four(matrices, first + at, gap, four)
+def _bidiagonal(matrices: Array, rows: int, columns: int, gain: Lanes) -> Array:
+    """Leaves the reflections in the matrices, and gives B's bands times `gain`.
+
+    The matrices overflow the first cache, so each step passes over them only once. It applies a
+    column's reflection u and a row's v, and takes the products that the next column's will need.
+    """
+    down, rank = matrices.shape[1] * WIDTH, min(rows, columns)
+    bands = lanes.zeros(2, (rank + 1) * WIDTH, F)
+    products, by_u = lanes.zeros(1, down, F), lanes.zeros(1, down, F)  # Aᵀ × column, and Aᵀu
+    for row in range(0, rows * down, down):
+        for at in range(0, columns * WIDTH, WIDTH):
+            store(products, at, load(products, at) + load(matrices, row) * load(matrices, row + at))
+    for k in range(rank):
+        top, left = k * down, k * WIDTH
+        rest = range(left + WIDTH, columns * WIDTH, WIDTH)
+        length, scale = _make_reflection(matrices, top + left, down, rows - k)
+        store(bands[0], left, gain * length)
+        if k + 1 == columns:
+            break
+        for at in rest:
+            own = load(matrices, top + at)
+            found = store(by_u, at, scale * (load(products, at) - length * own))
+            store(matrices, top + at, own - load(matrices, top + left) * found)
+            store(products, at, splat(0))
+        length, _ = _make_reflection(matrices, top + left + WIDTH, WIDTH, len(rest))
+        store(bands[1], left, gain * length)
+        overlap = splat(0)
+        for at in rest:
+            overlap += load(by_u, at) * load(matrices, top + at)
+        for row in range(top + down, rows * down, 4 * down):
+            minus_u = plus(four_zeros(), splat(-1), load_four(matrices, row + left, down))
+            by_v = plus(four_zeros(), overlap, minus_u)
+            for at in rest:
+                by_v = plus(by_v, load(matrices, top + at), load_four(matrices, row + at, down))
+            by_v, column = plus(four_zeros(), splat(-1), by_v), four_zeros()
+            for at in rest:
+                four = plus(load_four(matrices, row + at, down), load(by_u, at), minus_u)
+                four = plus(four, load(matrices, top + at), by_v)
+                store_four(matrices, row + at, down, four)
+                if at == left + WIDTH:
+                    column = four
+                found = column[0] * four[0] + column[1] * four[1]
+                found += column[2] * four[2] + column[3] * four[3]
+                store(products, at, load(products, at) + found)
+    return bands
 
 
 @kernel
