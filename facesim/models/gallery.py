@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from facesim.compute.arrays import Array
 from facesim.models.base import FirstPass, Representation, Training
-from facesim.models.numerics.face_rows import DISTANCE, PRODUCT, FaceRows, projected
+from facesim.models.numerics.face_rows import DISTANCE, PRODUCT, FaceRows
 from facesim.models.numerics.linear import (
     first_copies,
     in_blocks,
@@ -74,7 +74,9 @@ class NearestNeighbour:
     ) -> "NearestNeighbour":
         """From the (N, P) standardised training images."""
         if projection is not None:
-            rows = projected(rows, projection)[first_copies(rows)]
+            rows = in_blocks(lambda some: some @ projection.T, rows, len(projection))[
+                first_copies(rows)
+            ]
         return cls(mask, projection, FaceRows.of(DISTANCE, rows, labels))
 
     def features(self, images: Array) -> Array:

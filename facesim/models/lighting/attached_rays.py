@@ -130,7 +130,10 @@ def _explained(
     faces: Array,
 ) -> Array:
     energy, work = np.empty(len(faces)), nnls.workspace(grams[0])
-    block, held = lanes.zeros(rows.shape[1], WIDTH, np.float32), np.full(WIDTH, -1)
+    block, held = (
+        lanes.zeros(rows.shape[1], WIDTH, np.float32),
+        np.full(WIDTH, len(rows), np.uint32),
+    )
     sums = lanes.zeros(_STRETCH + 1, 3 * WIDTH, np.float32)
     products = lanes.zeros(len(sources), WIDTH, np.float32)
     target, stop = lanes.zeros(1, grams.shape[2], np.float32)[0], 0

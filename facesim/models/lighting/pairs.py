@@ -6,12 +6,12 @@ import numpy as np
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
-from facesim.compute.jit import U, kernel
+from facesim.compute.fours import store_four
+from facesim.compute.jit import kernel
 from facesim.compute.lanes import WIDTH
+from facesim.compute.picking import gather_four
 
 ScorePairs = Callable[[Array, Array], Array]  # (K,) probes and (K,) faces → (K,) scores
-
-_TILE = 128  # pixels whose lanes are filled while they are in the cache
 
 
 def every_pair(score: ScorePairs, probes: int, faces: int, together: int = WIDTH) -> Array:
@@ -45,13 +45,15 @@ def group_end(faces: Array, start: int, most: int) -> int:
 def into_lanes(rows: Array, probes: Array, block: Array, held: Array) -> None:
     """Copies these of (n, P) rows to the first lanes of a (P, WIDTH) block, unless it has them.
 
-    `held` (WIDTH,) says which row each lane has.
+    `held` (WIDTH,) uint32 says which row each lane has.
     """
-    for first in range(0, rows.shape[1], _TILE):
-        for lane in range(U(len(probes))):
-            if held[lane] != probes[lane]:
-                probe = U(probes[lane])
-                for p in range(U(first), U(min(first + _TILE, rows.shape[1]))):
-                    block[p, lane] = rows[probe, p]
-    for lane in range(U(len(probes))):
-        held[lane] = probes[lane]
+    if (held[: len(probes)] == probes).all():
+        return
+    held[:] = probes[-1]
+    held[: len(probes)] = probes
+    size = rows.shape[1]
+    for p in range(0, size - 3, 4):
+        store_four(block, p * WIDTH, WIDTH, gather_four(rows, p, size, held, 0))
+    for p in range(size - size % 4, size):
+        for lane in range(WIDTH):
+            block[p, lane] = rows[held[lane], p]

@@ -68,7 +68,7 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
     for end in range(block, block * steps + 1, block):
         earlier = space[: end - block]
         for _ in range(2 if len(earlier) else 1):  # once is not enough where the rank runs out
-            latest = np.linalg.qr(latest - earlier.T @ (earlier @ latest))[0]
+            latest = _orthonormal(latest - earlier.T @ (earlier @ latest))
         space[end - block : end] = latest.T
         images[end - block : end] = latest.T @ rows
         energy, vectors = np.linalg.eigh((images[:end] @ images[:end].T).astype(float))
@@ -80,3 +80,9 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
             break
         latest, previous = rows @ images[end - block : end].T, wanted
     return wanted, space[:end].T @ vectors[:, -count:].astype(rows.dtype)
+
+
+def _orthonormal(columns: Array) -> Array:
+    from scipy.linalg import qr  # which is slow to load; NumPy's works in float64
+
+    return np.asarray(qr(columns, overwrite_a=True, mode="economic", check_finite=False)[0])

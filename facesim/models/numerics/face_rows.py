@@ -13,15 +13,16 @@ from facesim.compute import threads
 from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.jit import F, Scalar, U, kernel, larger, smaller
 from facesim.models.base import Estimates, FirstPass
-from facesim.models.numerics.linear import blocks, first_copies, in_blocks, principal_axes
+from facesim.models.numerics.linear import blocks, first_copies
+from facesim.models.numerics.pair_products import pair_products
+from facesim.models.numerics.shared_axes import SHARED_AXES, SharedAxes
 
 # How a face's score follows from its rows.
 DISTANCE = 0  # minus the squared distance to the nearest
 PRODUCT = 1  # the greatest product
 ENERGY = 2  # minus the share of a unit probe's energy that lies outside them; they are orthonormal
 
-SHARED_AXES = 256  # with fewer, the best face is often far down the estimates
-_SAMPLE = 1536  # rows from which those axes are found
+_SAMPLE = 1536  # rows from which the shared axes are found
 _RESTORED = 0.5  # of the share of a row's energy that the axes miss; set on built-in heads, seed 0
 _HUDDLED = 0.02  # of the rows' variance, within faces
 _SAVED = 256  # products for each pair, which pay for the search's own work
@@ -80,12 +81,15 @@ class FaceRows:
         threads.each_without_blas_threads(fill, blocks(len(probes), self.rows.shape[1] + 64))
         return found
 
-    def pair_scores(self, probes: Array, which: Array, faces: Array) -> Array:
-        """(K,) the scores of rows `which` of (n, D) float32 probes, each for one of `faces`."""
+    def pair_scores(self, probes: Array, own: Array, which: Array, faces: Array) -> Array:
+        """(K,) the scores of rows `which` of (n, D) float32 probes, each for one of `faces`.
+
+        `own` (n,) are the probes' squared lengths.
+        """
         found = np.full(len(faces), _FIRST[self.rule], np.float32)
         stored = self.rule, self.rows, self.lengths, self.members, self.starts
         threads.each(
-            lambda at: _join_pairs(*stored, probes, which[at], faces[at], found[at]),
+            lambda at: _join_pairs(*stored, probes, own, which[at], faces[at], found[at]),
             threads.spans(len(faces)),
         )
         return found
@@ -97,10 +101,10 @@ class FaceRows:
         among discriminants, their mean stands for them.
         """
         long, counts = min(self.rows.shape) >= 4 * SHARED_AXES, np.diff(self.starts)
-        axes = shared_axes(evenly_spaced(self.rows, _SAMPLE)) if long else None
+        axes = SharedAxes.of(evenly_spaced(self.rows, _SAMPLE)) if long else None
 
         def cut(rows: Array) -> Array:
-            return rows if axes is None else projected(rows, axes)
+            return rows if axes is None else axes.cut(rows)
 
         lengths = self.lengths[self.members]
         rows = _lengthened(cut(self.rows)[self.members], np.maximum(lengths, 1e-20), _RESTORED)
@@ -117,22 +121,11 @@ class FaceRows:
 
         def estimates(images: Array) -> Estimates:
             probes = np.ascontiguousarray(describe(images), np.float32)
-            scores = coarse.scores(cut(probes), np.vecdot(probes, probes))
-            return Estimates(scores, partial(self.pair_scores, probes))
+            own = np.vecdot(probes, probes)
+            scores = coarse.scores(cut(probes), own)
+            return Estimates(scores, partial(self.pair_scores, probes, own))
 
         return estimates
-
-
-def shared_axes(rows: Array) -> Array:
-    """(at most SHARED_AXES, D) orthonormal float32 axes that hold most of these rows."""
-    axes = principal_axes(rows, SHARED_AXES)
-    if not len(axes):  # the rows are all zero, so any axis holds them
-        return np.eye(1, rows.shape[1], dtype=np.float32)
-    return np.ascontiguousarray(np.linalg.qr(axes.T)[0].T)  # rounding skews the faint ones
-
-
-def projected(rows: Array, axes: Array) -> Array:
-    return in_blocks(lambda some: some @ axes.T, rows, len(axes))
 
 
 def sketched_subspaces(
@@ -143,10 +136,10 @@ def sketched_subspaces(
     `basis_of(face)` is (k, D). The shared axes are found from the `typical` rows, and `restored` is
     as for `_lengthened`.
     """
-    axes = shared_axes(typical)
-    bases = threads.each_without_blas_threads(lambda face: basis_of(face) @ axes.T, range(faces))
+    axes = SharedAxes.of(typical)
+    bases = threads.each_without_blas_threads(lambda face: axes.cut(basis_of(face)), range(faces))
     coarse = FaceRows.spanning(_lengthened(np.stack(bases), 1.0, restored))
-    return lambda probes: coarse.scores(projected(probes, axes))
+    return lambda probes: coarse.scores(axes.cut(probes))
 
 
 def _lengthened(cut: Array, lengths: Array | float, restored: float) -> Array:
@@ -207,20 +200,13 @@ def _join_pairs(
     members: Array,
     starts: Array,
     probes: Array,
+    own: Array,
     which: Array,
     faces: Array,
     found: Array,
 ) -> None:
-    for pair in range(len(found)):
-        probe = probes[which[pair]]
-        own = _dot(probe, probe) if rule == DISTANCE else F(0)
-        for row in members[starts[faces[pair]] : starts[faces[pair] + 1]]:
-            found[pair] = _joined(rule, found[pair], _dot(probe, rows[row]), lengths[row], own)
-
-
-@kernel
-def _dot(a: Array, b: Array) -> Scalar:
-    total = F(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+    products = pair_products(rows, members, starts, probes, which, faces)
+    for pair, face in enumerate(faces):
+        for k, row in enumerate(members[starts[face] : starts[face + 1]]):
+            product = products[pair, k]
+            found[pair] = _joined(rule, found[pair], product, lengths[row], own[which[pair]])

@@ -7,6 +7,7 @@ import numpy as np
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import kernel
+from facesim.compute.lanes import WIDTH, load, store
 from facesim.models.numerics.eigen import leading_vectors
 
 
@@ -52,10 +53,15 @@ def _gather_unit(flat: Array, runs: Array, centre: bool, rows: Array) -> None:
         # Summing differences from one pixel makes a uniform image exactly zero.
         origin = flat[n, runs[0, 0]] if centre else np.float32(0)
         for run in range(len(runs)):
-            source, target = flat[n, runs[run, 0] : runs[run, 1]], row[filled:]
-            for i in range(len(source)):
-                target[i] = source[i] - origin
-            filled += len(source)
+            start, count = n * flat.shape[1] + runs[run, 0], runs[run, 1] - runs[run, 0]
+            if count < WIDTH:
+                for i in range(count):
+                    row[filled + i] = flat[n, runs[run, 0] + i] - origin
+            else:
+                for step in range(0, count, WIDTH):
+                    at = min(step, count - WIDTH)  # the last lanes overlap the ones before
+                    store(row, filled + at, load(flat, start + at) - origin)
+            filled += count
         total = energy = 0.0
         for i in range(len(row)):
             total += np.float64(row[i])
