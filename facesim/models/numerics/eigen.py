@@ -66,9 +66,7 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
     mixture = stream(0, "krylov").random((block, rows.shape[1]), np.float32) - 0.5
     latest, previous = rows @ mixture.T, np.zeros(count)
     for end in range(block, block * steps + 1, block):
-        earlier = space[: end - block]
-        for _ in range(2 if len(earlier) else 1):  # once is not enough where the rank runs out
-            latest = _orthonormal(latest - earlier.T @ (earlier @ latest))
+        latest = _beyond(space[: end - block], latest)
         space[end - block : end] = latest.T
         images[end - block : end] = latest.T @ rows
         energy, vectors = np.linalg.eigh((images[:end] @ images[:end].T).astype(float))
@@ -82,7 +80,10 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
     return wanted, space[:end].T @ vectors[:, -count:].astype(rows.dtype)
 
 
-def _orthonormal(columns: Array) -> Array:
-    from scipy.linalg import qr  # which is slow to load; NumPy's works in float64
-
-    return np.asarray(qr(columns, overwrite_a=True, mode="economic", check_finite=False)[0])
+def _beyond(earlier: Array, columns: Array) -> Array:
+    """Orthonormal (n, k) columns that span what these add to the (m, n) orthonormal rows."""
+    columns = np.linalg.qr(columns - earlier.T @ (earlier @ columns))[0]
+    overlap = earlier @ columns  # from rounding, or from the columns made up where the rank ran out
+    columns -= earlier.T @ overlap
+    shortened = np.square(overlap).sum(0).max() > 1e-6
+    return np.asarray(np.linalg.qr(columns)[0]) if shortened else columns

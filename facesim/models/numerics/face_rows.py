@@ -22,7 +22,7 @@ DISTANCE = 0  # minus the squared distance to the nearest
 PRODUCT = 1  # the greatest product
 ENERGY = 2  # minus the share of a unit probe's energy that lies outside them; they are orthonormal
 
-_SAMPLE = 1536  # rows from which the shared axes are found
+_SAMPLE = 2048  # rows from which the shared axes are found
 _RESTORED = 0.5  # of the share of a row's energy that the axes miss; set on built-in heads, seed 0
 _HUDDLED = 0.02  # of the rows' variance, within faces
 _SAVED = 256  # products for each pair, which pay for the search's own work
