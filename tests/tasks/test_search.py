@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
@@ -17,6 +18,7 @@ from facesim.models.numerics.face_rows import (
     sketched_subspaces,
 )
 from facesim.models.numerics.linear import unit_rows
+from facesim.models.numerics.shared_axes import SharedAxes
 from facesim.models.search import refine
 from facesim.tasks.audit import SAMPLE, Audit, _samples
 from facesim.tasks.standing import standing
@@ -25,7 +27,7 @@ FEW = "lights=grid", "lights.azimuth=[0,60]", "lights.elevation=[0,15]", "camera
 LARGE = "faces.count=210", "split=single_frontal", "camera.samples=1", *FEW
 
 
-@pytest.mark.parametrize("size", [20, 600])
+@pytest.mark.parametrize("size", [20, 600, 2100])
 @pytest.mark.parametrize("rule", [DISTANCE, PRODUCT, ENERGY])
 def test_rows_of_uneven_faces_score_as_their_definitions_say(rule, size):
     random = np.random.default_rng(0)
@@ -43,8 +45,8 @@ def test_rows_of_uneven_faces_score_as_their_definitions_say(rule, size):
     )
     stored = FaceRows.of(rule, rows, labels)
     np.testing.assert_allclose(stored.scores(probes), expected, atol=1e-5)
-    which, faces = random.integers(0, 70, 300), np.arange(300)
-    pairs = stored.pair_scores(probes, which, faces)
+    which, faces = random.integers(0, 70, 900), np.sort(random.integers(0, 300, 900))
+    pairs = stored.pair_scores(probes, np.vecdot(probes, probes), which, faces)
     np.testing.assert_allclose(pairs, expected[which, faces], atol=1e-5)
 
 
@@ -65,6 +67,19 @@ def test_estimates_are_near_the_scores(rule, size, within, error):
     stored = FaceRows.of(rule, rows, np.arange(220).repeat(5))
     estimates = stored.first_pass(lambda probes: probes)(rows[::20])
     np.testing.assert_allclose(estimates.scores, stored.scores(rows[::20]), atol=error)
+
+
+@pytest.mark.parametrize(("smooth", "most_patterns"), [(True, 450), (False, 2000)])
+def test_strips_lose_little_beside_the_best_axes_whatever_the_rows(smooth, most_patterns):
+    random = np.random.default_rng(0)
+    rows = gaussian_filter1d(random.normal(size=(500, 2000)), 4).astype(np.float32)
+    rows = rows if smooth else rows[:, random.permutation(2000)]
+    shared = SharedAxes.of(rows)
+    axes = shared.cut(np.eye(2000, dtype=np.float32))
+    np.testing.assert_allclose(axes.T @ axes, np.eye(256), atol=1e-5)
+    least = np.square(np.linalg.svd(rows.astype(float), compute_uv=False)[256:]).sum()
+    assert np.square(rows - shared.cut(rows) @ axes.T).sum() < 1.25 * least
+    assert shared.axes.shape[1] <= most_patterns
 
 
 def test_short_scattered_rows_have_no_first_pass():

@@ -30,7 +30,7 @@ _CAP = 120.0  # degrees from the mean image's light within which rays are sample
 # face is lost under some grazing lights. The stronger ones have more say in the shared axes.
 _EMPHASIS = np.array([2, 2, 2, 1, 1, 1, 0.5, 0.5], np.float32)
 _TYPICAL_FACES, _RESTORED = 256, 0.25
-_NEAR = 1e-5  # a squared distance under this is measured again, in float64
+_NEAR = 1e-4  # a squared distance under this is measured again, in float64
 _FRONTAL_GAIN = 2.0  # in a face, the frontal image is about twice as long as the other two
 
 

@@ -43,7 +43,7 @@ def group_end(faces: Array, start: int, most: int) -> int:
 
 @kernel
 def into_lanes(rows: Array, probes: Array, block: Array, held: Array) -> None:
-    """Copies these of (n, P) rows to the first lanes of a (P, WIDTH) block, unless it has them.
+    """Copies these of (n, P) rows to the first lanes of a block of P rows, unless it has them.
 
     `held` (WIDTH,) uint32 says which row each lane has.
     """

@@ -49,7 +49,7 @@ class SharedAxes:
 
 def _patterns(rows: Array) -> tuple[Array, Array]:
     """The (m,) energy along each of the rows' (m, D) principal axes, and those."""
-    patterns = principal_axes(rows, len(rows))
+    patterns = principal_axes(rows.astype(float), len(rows))  # float32 would skew the faint ones
     return np.square(rows @ patterns.T, dtype=float).sum(0), patterns
 
 
