@@ -7,18 +7,20 @@ from lambertian import CAMERA, X, Y, images, surface, training
 from scipy.optimize import nnls
 
 import facesim
+from facesim.errors import CannotTrain
 from facesim.lights.geometry import spiral, unit_vectors
 from facesim.models.image.correlation import Correlation
 from facesim.models.image.eigenfaces import Eigenfaces
 from facesim.models.image.fisherfaces import Fisherfaces
 from facesim.models.image.gradient_angle import GradientAngle
+from facesim.models.lighting.attached_rays import AttachedRays
 from facesim.models.lighting.cone import Cone
 from facesim.models.lighting.cone_cast import ConeCast
 from facesim.models.lighting.harmonics import Harmonics
 from facesim.models.lighting.nine_points import NinePoints
 from facesim.models.lighting.stereo.registration import Registration
 from facesim.models.lighting.subspace import Subspace, span
-from facesim.models.numerics.linear import pixels, unit_pixels
+from facesim.models.numerics.linear import pixels, unit_pixels, unit_rows
 
 FIELDS = [surface(seed, relief=2)[1] for seed in range(3)]
 PROBES = np.concatenate([images(field, spiral(5, 90)) for field in FIELDS])
@@ -43,6 +45,30 @@ def test_distances_equal_scipys(model):
     rows = unit_pixels(PROBES, CAMERA.mask)
     expected = [[nnls(cones.rays(face).T, row)[1] for face in range(3)] for row in rows]
     np.testing.assert_allclose(np.sqrt(-cones.score(PROBES)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("rays", [4, 64, 150])
+@pytest.mark.parametrize("pixels", [4, 7, 257, 700])
+def test_rays_that_are_never_made_multiply_as_the_made_ones_do(pixels, rays):
+    random = np.random.default_rng(pixels)
+    sources = random.normal(size=(rays, 3)).astype(np.float32)
+    bases = random.normal([0, 0, 2], size=(3, pixels, 3)).astype(np.float32)
+    bases[1, ::3], bases[2] = 0, bases[2, 0]  # with black pixels, and with one pattern throughout
+    probes = unit_rows(random.random((20, pixels), np.float32))
+    attached = AttachedRays.of(sources, bases.copy())
+    for face, basis in enumerate(bases):
+        made = np.maximum(sources.astype(float) @ basis.T, 0)
+        assert (attached.basis(face) == basis.T).all()
+        np.testing.assert_allclose(attached.gram(face), made @ made.T, atol=1e-9)
+        energy = attached.explained(probes, np.arange(20), np.full(20, face))
+        expected = [1 - nnls(made.T, probe)[1] ** 2 for probe in probes]
+        # A ray may graze the whole of a flat surface, and is then a difference of larger numbers.
+        np.testing.assert_allclose(energy, expected, atol=1e-3 if face == 2 else 2e-5)
+
+
+def test_a_cone_needs_a_few_pixels():
+    with pytest.raises(CannotTrain, match="4 pixels"):
+        AttachedRays.of(np.eye(4, 3, dtype=np.float32), np.ones((2, 3, 3), np.float32))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 """Rays with attached shadows, which are multiplied with a probe without ever being made.
 
 A ray is max(0, source · basis), so its product with a probe is source · Σ basis × probe over the
-pixels that it lights. Each face's pixels are sorted so that those lie in long runs. Three running
-sums then serve all the rays, and each run costs one difference. The sums advance in steps of up to
-four pixels, which the same rays light.
+pixels that it lights. Three running sums over a face's `lit_runs` serve all the rays, and each run
+costs one difference.
 """
 
 from dataclasses import dataclass
@@ -16,20 +15,19 @@ from facesim.compute.arrays import Array
 from facesim.compute.jit import U, exact_kernel, kernel
 from facesim.compute.lanes import WIDTH, Lanes, load, prefetch, splat, store
 from facesim.errors import CannotTrain
+from facesim.models.lighting.lit_runs import STEP, STRETCH, gram_of_runs, lit_runs
 from facesim.models.lighting.pairs import group_end, into_lanes
 from facesim.models.numerics import nnls
 
-_STRETCH = 256  # pixels, after which the sums restart: they stay precise, and within the cache
-_STEP = 4  # pixels at most
 _AHEAD = 1024  # numbers of a basis that are fetched from memory before their turn
 
 
 class _Tables(NamedTuple):
     sources: Array  # (R, 3) lights in the frame of a basis
-    bases: Array  # (F, P, 3) each face's pixels, sorted
-    steps: Array  # (J, _STEP + 1) pixels in the sorted order, or P for none; then the first's place
-    runs: Array  # (K, 3) a ray, and the steps of a stretch at which it starts and stops being lit
-    bounds: Array  # (F, stretches + 1, 2) each stretch's first step and first run
+    bases: Array  # (F, P, 3) these four are the faces' `LitRuns`, with steps and runs end to end
+    steps: Array
+    runs: Array
+    bounds: Array  # (F, stretches + 1, 2)
     scales: Array  # (F, R) see `nnls.unit_scale`
     grams: Array  # (F, R, padded R) see `nnls.unit_gram`
 
@@ -44,45 +42,40 @@ class AttachedRays:
     def of(cls, sources: Array, bases: Array) -> Self:
         """`bases` (F, P, 3) are taken over, and sorted in place."""
         (faces, size, _), rays, width = bases.shape, len(sources), nnls.padded(len(sources))
-        if size < _STEP:
-            raise CannotTrain(f"needs {_STEP} pixels within the aperture, and has {size}")
-        index = np.uint16 if size < 2**16 else np.uint32
+        if size < STEP:
+            raise CannotTrain(f"needs {STEP} pixels within the aperture, and has {size}")
         scales = np.empty((faces, rays), np.float32)
         grams = lanes.zeros(faces * rays, width, np.float32).reshape(faces, rays, width)
-        bounds = np.zeros((faces, -(-size // _STRETCH) + 1, 2), np.int64)
 
-        def prepare(face: int) -> tuple[Array, Array]:
-            order = np.argsort(_pattern_codes(sources @ bases[face].T)).astype(index)
-            bases[face] = bases[face].take(order, 0)
-            shading = _shading(sources, bases[face].T)
-            gram = nnls.gram_of(shading)
+        def prepare(face: int) -> tuple[Array, ...]:
+            own = lit_runs(sources, bases[face])
+            bases[face], gram = own.basis, gram_of_runs(sources, *own)
             scales[face], grams[face] = nnls.unit_scale(gram), nnls.unit_gram(gram)
-            return _steps_and_runs(shading, order, bounds[face])
+            return own[1:]
 
         found = threads.each_without_blas_threads(prepare, range(faces))
-        steps, runs = map(np.concatenate, zip(*found, strict=True))
+        steps, runs, bounds = map(np.concatenate, zip(*found, strict=True))
+        bounds = bounds.reshape(faces, -1, 2)
         bounds[1:] += np.cumsum(bounds[:-1, -1], 0)[:, None]
         return cls(_Tables(sources, bases, steps, runs, bounds, scales, grams))
 
     def basis(self, face: int) -> Array:
         """(3, P)."""
-        sorted_basis, (first, end) = self.tables.bases[face], self.tables.bounds[face, [0, -1], 0]
-        order, basis = (
-            self.tables.steps[first:end, :_STEP],
-            np.empty_like(sorted_basis.T, order="C"),
-        )
-        basis[:, order[order < len(sorted_basis)]] = sorted_basis.T
-        return np.asarray(basis)
+        _, bases, steps, _, bounds, *_ = self.tables
+        order = steps[bounds[face, 0, 0] : bounds[face, -1, 0], :STEP]
+        places = np.empty(bases.shape[1], np.intp)
+        places[order[order < len(places)]] = np.arange(len(places))
+        return np.asarray(bases[face].take(places, 0).T)
 
     def rays(self, face: int) -> Array:
         """(R, P)."""
-        return _shading(self.tables.sources, self.basis(face))
+        shading = self.tables.sources @ self.basis(face)
+        return np.asarray(np.maximum(shading, 0, out=shading))
 
     def gram(self, face: int) -> Array:
-        """(R, R), to the precision of float32."""
-        scale = self.tables.scales[face].astype(float)
-        lengths = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
-        return np.asarray(self.tables.grams[face, :, : len(scale)] * lengths * lengths[:, None])
+        """(R, R) float64."""
+        sources, bases, steps, runs, bounds, *_ = self.tables
+        return gram_of_runs(sources, bases[face], steps, runs, bounds[face])
 
     def explained(self, rows: Array, probes: Array, faces: Array) -> Array:
         """(K,) the energy within each face's cone of each probe, one of (n, P) unit rows.
@@ -90,56 +83,6 @@ class AttachedRays:
         Up to `WIDTH` neighbouring pairs of one face are done at once.
         """
         return _explained(*self.tables, rows, probes, faces)
-
-
-def _shading(sources: Array, basis: Array) -> Array:
-    shading = sources @ basis
-    return np.asarray(np.maximum(shading, 0, out=shading))
-
-
-@kernel
-def _pattern_codes(shading: Array) -> Array:
-    """(P,) each pixel's place in the Gray code of which of up to 64 rays light it."""
-    codes, bits = np.zeros(shading.shape[1], np.uint64), min(len(shading), 64)
-    for bit in range(bits):
-        ray = shading[(bits - 1 - bit) * len(shading) // bits]
-        for p in range(U(len(codes))):
-            codes[p] = codes[p] << U(1) | (codes[p] & U(1)) ^ U(ray[p] > 0)
-    return codes
-
-
-@kernel
-def _steps_and_runs(shading: Array, order: Array, bounds: Array) -> tuple[Array, Array]:
-    """Of one face. Fills in its bounds."""
-    rays, size = shading.shape
-    changes = np.zeros(size + 1, np.bool_)  # whether other rays light a pixel than the one before
-    for ray in range(rays):
-        for p in range(U(size - 1)):
-            changes[p + U(1)] |= (shading[ray, p] > 0) != (shading[ray, p + U(1)] > 0)
-    steps = np.full((size, _STEP + 1), size, order.dtype)
-    runs = np.empty((rays * (size // 2 + len(bounds)), 3), np.uint16)
-    since, step, run = np.full(rays, -1), 0, 0  # the step from which a ray has been lit, or −1
-    for stretch in range(len(bounds) - 1):
-        p, end = stretch * _STRETCH, min((stretch + 1) * _STRETCH, size)
-        while True:
-            here = step - bounds[stretch, 0]
-            if p == end or here == 0 or changes[p]:
-                for ray in range(rays):
-                    lit = p < end and shading[ray, p] > 0
-                    if lit and since[ray] < 0:
-                        since[ray] = here
-                    elif not lit and since[ray] >= 0:
-                        runs[run, 0], runs[run, 1], runs[run, 2] = ray, since[ray], here
-                        since[ray], run = -1, run + 1
-            if p == end:
-                break
-            first = steps[step, _STEP] = min(p, size - _STEP)  # so that it ends within the basis
-            steps[step, p - first], p = order[p], p + 1
-            while p < min(first + _STEP, end) and not changes[p]:
-                steps[step, p - first], p = order[p], p + 1
-            step += 1
-        bounds[stretch + 1, 0], bounds[stretch + 1, 1] = step, run
-    return steps[:step].copy(), runs[:run].copy()
 
 
 @kernel
@@ -160,7 +103,7 @@ def _explained(
         lanes.zeros(rows.shape[1] + 1, WIDTH, np.float32),
         np.full(WIDTH, len(rows), np.uint32),
     )
-    sums = lanes.zeros(_STRETCH + 1, 3 * WIDTH, np.float32)
+    sums = lanes.zeros(STRETCH + 1, 3 * WIDTH, np.float32)
     products = lanes.zeros(len(sources), WIDTH, np.float32)
     target, stop = lanes.zeros(1, grams.shape[2], np.float32)[0], 0
     while stop < len(faces):
@@ -207,9 +150,9 @@ def _multiply(
 @kernel
 def _step_sums(flat: Array, step: Array, block: Array) -> tuple[Lanes, Lanes, Lanes]:
     x = y = z = splat(0)
-    first = U(3) * step[_STEP]
+    first = U(3) * step[STEP]
     prefetch(flat, first + U(_AHEAD))
-    for k in range(_STEP):  # always as many, since the lengths cannot be predicted
+    for k in range(STEP):  # always as many, since the lengths cannot be predicted
         values, at = load(block, np.int64(step[k]) * WIDTH), first + U(3 * k)
         x, y, z = x + values * flat[at], y + values * flat[at + U(1)], z + values * flat[at + U(2)]
     return x, y, z

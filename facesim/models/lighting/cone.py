@@ -83,7 +83,7 @@ class Cones(ABC):
 
     @abstractmethod
     def _gram(self, face: int) -> Array:
-        """(R, R) of the rays."""
+        """(R, R) float64 products of the rays."""
 
     @abstractmethod
     def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
@@ -109,7 +109,7 @@ class Cones(ABC):
         def measure_again(face: int) -> None:
             rays, pairs = self.rays(face).astype(float), near[faces[near] == face]
             targets = unit_rows(rows[probes[pairs]].astype(float)) @ rays.T
-            scores[pairs] = np.minimum(nnls.nearest_in_cone(rays @ rays.T, targets)[0] - 1, 0)
+            scores[pairs] = np.minimum(nnls.nearest_in_cone(self._gram(face), targets)[0] - 1, 0)
 
         each_without_blas_threads(measure_again, np.unique(faces[near]))
         return scores

@@ -12,10 +12,10 @@ import numpy as np
 from msgspec import Meta
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import kernel
 from facesim.compute.threads import each_without_blas_threads
 from facesim.models.base import Training
 from facesim.models.lighting.by_pose import OnePose
+from facesim.models.lighting.stereo.alternation import MEASURED, alternated, held_out_error, states
 from facesim.models.lighting.stereo.registration import Registration
 from facesim.models.numerics.linear import pixels
 from facesim.models.numerics.order import quantile
@@ -25,9 +25,6 @@ Kept = TypeVar("Kept")
 SHADOW_THRESHOLDS = (0.05, 0.1, 0.2, 0.4)  # those tried
 _SLACK = 1.1  # the lowest threshold whose error is within this factor of the least is chosen
 _SAMPLED_PIXELS = 600  # enough to fix the lights and to choose a threshold
-_ALTERNATIONS = 12
-_MISSING_WEIGHT = 0.03  # not 0, which would leave a pixel lit in under three images undetermined
-_MEASURED, _SHADOWED, _SATURATED = 0, 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,19 +158,17 @@ def _factorize(
         start[:, : leading.shape[1]] = leading
     else:
         start[:] = lights
-    judged = _states(sample, max(SHADOW_THRESHOLDS), ceiling) == _MEASURED
+    judged = states(sample, max(SHADOW_THRESHOLDS), ceiling) == MEASURED
     trials = []
     for share in SHADOW_THRESHOLDS if shadow is None else (shadow,):
-        found = start.copy()
-        state = _states(sample, share, ceiling)
-        field = _alternate(sample, state, found, lights is None)
-        error = _held_out_error(sample, state, found, field, judged)
-        trials.append((error, share, found))
+        state = states(sample, share, ceiling)
+        field, found = alternated(sample, state, start, lights is None)
+        trials.append((held_out_error(sample, state, found, field, judged), share, found))
     least = min(error for error, _, _ in trials)
     _, share, found = next(trial for trial in trials if trial[0] <= _SLACK * least)
     values = rows.astype(float)
-    field = _alternate(values, _states(values, share, ceiling), found, False)
-    return np.ascontiguousarray(field.T, np.float32), found, share, ceiling
+    field, _ = alternated(values, states(values, share, ceiling), found, False)
+    return field.astype(np.float32), found, share, ceiling
 
 
 def _clipping(rows: Array, brightest: float) -> float:
@@ -181,86 +176,3 @@ def _clipping(rows: Array, brightest: float) -> float:
     top = np.count_nonzero(rows >= 0.995 * brightest)
     below = np.count_nonzero(rows >= 0.98 * brightest) - top
     return 0.995 * brightest if top > below + 2 else np.inf
-
-
-def _states(values: Array, share: float, ceiling: float) -> Array:
-    """Shadow is judged against the same pixel in the other images, so dark skin is not shadow."""
-    shadowed = (values <= share * values.max(0)).astype(np.int8)
-    return np.where(values >= ceiling, np.int8(_SATURATED), shadowed)
-
-
-@kernel
-def _alternate(values: Array, state: Array, lights: Array, free: bool) -> Array:
-    """The (P, 3) field, by alternating least squares. Refines `lights` in place if `free`."""
-    field = np.zeros((values.shape[1], 3))
-    by_pixel, pixel_state = values.T.copy(), state.T.copy()
-    _regress(by_pixel, pixel_state, lights, field, _ALTERNATIONS)
-    for _ in range(_ALTERNATIONS if free else 0):
-        _regress(values, state, field, lights, 1)
-        _regress(by_pixel, pixel_state, lights, field, 1)
-    return field
-
-
-@kernel
-def _regress(values: Array, state: Array, design: Array, solution: Array, steps: int) -> None:
-    """Improves each row of `solution` (m, 3) as a fit of `design` (n, 3) to `values` (m, n)."""
-    for row in range(len(values)):
-        a, b, c, d, e, f = _inverse_moments(design, state[row])
-        x, y, z = solution[row, 0], solution[row, 1], solution[row, 2]
-        for _ in range(steps):
-            u = v = w = 0.0
-            complete = True
-            for i in range(len(design)):
-                fitted = design[i, 0] * x + design[i, 1] * y + design[i, 2] * z
-                pull = _pull(values[row, i] - fitted, state[row, i])
-                u, v, w = u + pull * design[i, 0], v + pull * design[i, 1], w + pull * design[i, 2]
-                complete &= state[row, i] == _MEASURED
-            x, y, z = (
-                x + a * u + b * v + c * w,
-                y + b * u + d * v + e * w,
-                z + c * u + e * v + f * w,
-            )
-            if complete:
-                break
-        solution[row, 0], solution[row, 1], solution[row, 2] = x, y, z
-
-
-@kernel
-def _pull(residual: float, state: int) -> float:
-    """The weighted residual. A missing value only bounds the fit, and weakly."""
-    if state == _MEASURED:
-        return residual
-    return _MISSING_WEIGHT * (min(residual, 0.0) if state == _SHADOWED else max(residual, 0.0))
-
-
-@kernel
-def _inverse_moments(design: Array, state: Array) -> tuple[float, ...]:
-    """The upper triangle of the inverse of Σ weight · row · rowᵀ, with a trace of ridge."""
-    a = b = c = d = e = f = 0.0
-    for i in range(len(design)):
-        weight = 1.0 if state[i] == _MEASURED else _MISSING_WEIGHT
-        x, y, z = design[i, 0], design[i, 1], design[i, 2]
-        a, b, c = a + weight * x * x, b + weight * x * y, c + weight * x * z
-        d, e, f = d + weight * y * y, e + weight * y * z, f + weight * z * z
-    ridge = 1e-7 * (a + d + f) + 1e-60
-    a, d, f = a + ridge, d + ridge, f + ridge
-    xx, xy, xz = d * f - e * e, c * e - b * f, b * e - c * d
-    k = 1 / (a * xx + b * xy + c * xz)
-    return k * xx, k * xy, k * xz, k * (a * f - c * c), k * (b * c - a * e), k * (a * d - b * b)
-
-
-@kernel
-def _held_out_error(
-    values: Array, state: Array, lights: Array, field: Array, judged: Array
-) -> float:
-    """The summed absolute error of predicting each judged value from the pixel's others."""
-    total, pixel_state = 0.0, state.T.copy()
-    for p in range(len(field)):
-        a, b, c, d, e, f = _inverse_moments(lights, pixel_state[p])
-        for i in range(len(lights)):
-            x, y, z = lights[i, 0], lights[i, 1], lights[i, 2]
-            fitted = x * field[p, 0] + y * field[p, 1] + z * field[p, 2]
-            reach = a * x * x + d * y * y + f * z * z + 2 * (b * x * y + c * x * z + e * y * z)
-            if judged[i, p]:
-                total += abs(values[i, p] - fitted) / max(1 - reach, 1e-3)
-    return total
