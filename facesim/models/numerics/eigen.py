@@ -63,8 +63,7 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
     block = count + _SPARE
     space = np.empty((block * steps, len(rows)), rows.dtype)
     images = np.empty((block * steps, rows.shape[1]), rows.dtype)
-    mixture = stream(0, "krylov").random((block, rows.shape[1]), np.float32) - 0.5
-    latest, previous = rows @ mixture.T, np.zeros(count)
+    latest, previous = _mixed(rows, block), np.zeros(count)
     for end in range(block, block * steps + 1, block):
         latest = _beyond(space[: end - block], latest)
         space[end - block : end] = latest.T
@@ -78,6 +77,16 @@ def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
             break
         latest, previous = rows @ images[end - block : end].T, wanted
     return wanted, space[:end].T @ vectors[:, -count:].astype(rows.dtype)
+
+
+def _mixed(rows: Array, count: int) -> Array:
+    """(n, count): sums of every count-th column with random signs, which take only one pass."""
+    signs = stream(0, "krylov").choice(np.array([-1, 1], rows.dtype), rows.shape[1])
+    times, spare = divmod(rows.shape[1], count)
+    folded = rows[:, spare:].reshape(len(rows), times, count)
+    sums = np.einsum("ntc,tc->nc", folded, signs[spare:].reshape(times, count))
+    sums[:, :spare] += rows[:, :spare] * signs[:spare]
+    return np.asarray(sums)
 
 
 def _beyond(earlier: Array, columns: Array) -> Array:
