@@ -100,10 +100,20 @@ def test_nine_harmonics_hold_nearly_all_of_an_image_with_attached_shadows():
     assert Harmonics().fit(training([field])).score(probes).mean() > -0.01
 
 
+def test_a_face_in_loose_parts_has_the_right_slope_in_each():
+    face = np.random.default_rng(0).random((23, 23)) < 0.6
+    plane = np.ones((3, 23, 23)) * [[[0.3]], [[-0.5]], [[1]]]
+    depth = integrate(plane, face)
+    for axis, step in enumerate([-0.5, -0.3]):
+        steps = np.diff(depth, axis=axis)
+        np.testing.assert_allclose(steps[~np.isnan(steps)], step, atol=1e-4)
+    assert np.array_equal(np.isnan(depth), ~face)
+
+
 def test_a_wide_face_is_integrated_as_a_narrow_one_is(monkeypatch):
     depth, field = surface(0)
     banded = integrate(field, MASK)
-    monkeypatch.setattr("facesim.models.lighting.stereo.integrability._WIDEST_BAND", 0)
+    monkeypatch.setattr("facesim.models.lighting.stereo.springs._WIDEST_BAND", 0)
     np.testing.assert_allclose(integrate(field, MASK), banded, atol=1e-5)
     np.testing.assert_allclose(2.75 * banded[MASK], depth[MASK] - depth[MASK].mean(), atol=0.2)
 

@@ -6,13 +6,14 @@ Fields are (3, H, W), and `face` is the (H, W) bool region that holds the surfac
 import numpy as np
 
 from facesim.compute.arrays import Array
+from facesim.compute.jit import U, kernel
+from facesim.models.lighting.stereo.springs import settled
 from facesim.models.numerics.linear import pixels
 from facesim.models.numerics.order import median
 
 _SMOOTHING = 2.0  # mm: the SD of the blur before the field is differentiated
 _TYPICAL_SLOPE = 0.63  # median length of a face's depth gradient about its median
 _STEEPEST = 0.1  # the least z of a normal that is believed
-_WIDEST_BAND = 200  # pixels; up to here a banded solver is the faster, and takes little memory
 _ROUNDS = 10  # of reweighting, which discounts shadow edges and highlights
 
 
@@ -40,12 +41,25 @@ def integrable_frame(field: Array, face: Array, pitch: float) -> Array:
         return np.asarray(whiten[::-1])
     terms /= lengths + np.mean(lengths)
     for _ in range(_ROUNDS):
-        solution = np.linalg.eigh(terms * weights @ terms.T)[1][:, 0]
+        solution = np.linalg.eigh(_moments(terms, weights))[1][:, 0]
         misfit = np.abs(solution @ terms)
         weights = 1 / (1 + (misfit / (2 * median(misfit) + 1e-12)) ** 2)
     c = np.cross(solution[:3], solution[3:])
     frame = np.stack([np.cross(solution[:3], c), np.cross(solution[3:], c), c]) @ whiten
     return np.asarray(frame if median(frame[2] @ values) > 0 else -frame)
+
+
+@kernel
+def _moments(terms: Array, weights: Array) -> Array:
+    """The lower triangle of `terms * weights @ terms.T`, which BLAS is slow at for so few rows."""
+    moments = np.zeros((len(terms), len(terms)))
+    for i in range(len(terms)):
+        for j in range(i + 1):
+            total = 0.0
+            for p in range(U(len(weights))):
+                total += terms[i, p] * terms[j, p] * weights[p]
+            moments[i, j] = total
+    return moments
 
 
 def _lengths(vectors: Array) -> Array:
@@ -94,38 +108,15 @@ def integrate(field: Array, face: Array) -> Array:
         return depth
     albedo = _lengths(field)
     normal = field / np.maximum(albedo, 0.5 * median(albedo[face]) + 1e-300)
-    index = np.cumsum(face).reshape(face.shape) - 1
-    starts, ends, facing, rise = [], [], [], []
-    for axis, here, there in ((0, np.s_[:, :-1], np.s_[:, 1:]), (1, np.s_[1:], np.s_[:-1])):
-        both = face[here] & face[there]
-        starts.append(index[here][both])
-        ends.append(index[there][both])
-        facing.append((normal[2][here] + normal[2][there])[both] / 2)
-        rise.append(-(normal[axis][here] + normal[axis][there])[both] / 2)
-    weight = np.maximum(np.concatenate(facing), _STEEPEST)
-    start, end, size = np.concatenate(starts), np.concatenate(ends), np.count_nonzero(face)
-    pull, stiffness = weight * np.concatenate(rise), weight * weight
-    diagonal = np.bincount(start, stiffness, size) + np.bincount(end, stiffness, size) + 1e-9
-    forces = np.bincount(end, pull, size) - np.bincount(start, pull, size)
-    solved = _solved(diagonal, np.minimum(start, end), np.abs(end - start), -stiffness, forces)
+    weight, rise = np.zeros((2, 2, *face.shape))
+    for axis, here, there in ((0, np.s_[:, :-1], np.s_[:, 1:]), (1, np.s_[:-1], np.s_[1:])):
+        facing = np.maximum((normal[2][here] + normal[2][there]) / 2, _STEEPEST)
+        weight[axis][here] = facing * (face[here] & face[there])
+        rise[axis][here] = (normal[axis][here] + normal[axis][there]) / 2
+    rise[0] *= -1  # and not the other, as y runs against the rows
+    solved = settled(face, weight * weight, weight * rise)
     depth[face] = solved - solved.mean()
     return depth
-
-
-def _solved(diagonal: Array, column: Array, below: Array, entries: Array, right: Array) -> Array:
-    """Solves a positive definite system, whose other entries lie this far below the diagonal."""
-    from scipy.linalg import solveh_banded
-    from scipy.sparse import coo_array, diags_array
-    from scipy.sparse.linalg import splu
-
-    size, width = len(diagonal), below.max(initial=0) + 1
-    if width > _WIDEST_BAND:
-        lower = coo_array((entries, (column + below, column)), (size, size))
-        system = (lower + lower.T + diags_array(diagonal)).tocsc()
-        return np.asarray(splu(system, "MMD_AT_PLUS_A", 0).solve(right))
-    band = np.zeros((width, size), order="F")
-    band[0], band[below, column] = diagonal, entries
-    return np.asarray(solveh_banded(band, right, overwrite_ab=True, lower=True, check_finite=False))
 
 
 def on_surface(field: Array, depth: Array, lights: Array) -> Array:
