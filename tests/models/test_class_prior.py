@@ -120,9 +120,9 @@ def plainly(fitted, probe):
     areas = tiles.sum(2)[tiles.any(2)] / tiles.sum()
     best = (np.tensordot(areas, shares, 1) * fitted.slips.discounts).argmax(1)
     nats = -np.tensordot(areas, np.log(1 - np.array(shares)), 1) / 2 * fitted.slips.discounts
-    filled = fitted.filled[:, : len(frame.places)]
-    marks = (contrast.of_probes(image)[0] @ filled.T).max(0)
-    return nats[np.arange(len(best)), best] + 2 * contrast.fill(image) * marks
+    seen = contrast.seen(image[:, frame.mask].copy())
+    marks = (seen.shifted([0])[0] @ fitted.filled.T).max(0)
+    return nats[np.arange(len(best)), best] + 2 * seen.fill * marks
 
 
 def test_scores_are_those_of_the_plain_definition(studied):

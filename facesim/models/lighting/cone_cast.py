@@ -36,17 +36,21 @@ class ConeCast(Photometric):
 
     Under a grazing light, a distance is ruled by gloss and by the edges of shadows, which a
     recovered surface predicts worst. The room's fill light meanwhile shows the face's marks
-    everywhere else. So by default the model departs from the paper. It lets the probe shift by a
-    pixel, and adds three terms, at about 2 mm a pixel:
+    everywhere else. So by default the model departs from the paper. It relights each face with the
+    sum of rays that is nearest to the probe in 21 × 21 blocks. So that few are used, a ray costs
+    0.3 times its weight, times the fourth power of the probe's cosine with a uniform image. Then
+    the model lets the probe shift by a pixel, and adds three terms, at about 2 mm a pixel:
 
-    - −0.07 times the log of the probe's squared distance to the cone;
-    - the correlation of the probe's fine local contrast with that of the cone's nearest image;
-    - its correlation with the face lit from the front, as far as the probe's shadows are filled.
+    - the correlation of the probe's fine local contrast with that of the relit face;
+    - its correlation with the face lit from the front, as far as the probe's shadows are filled;
+    - as far as they are not, −0.07 times the log of its squared distance to the relit face, in
+      blocks.
 
     `turn=true` turns each surface to the probe's pose. A matte point is as bright from every side,
-    so the probe is read where each visible point would appear, and is compared with the same cone.
-    Georghiades et al. try a grid of poses. Here `inverse_graphics` estimates the pose, and its head
-    fixes the surface's relief and tilt, so `knows` gains `face_class`.
+    so the probe is read where each visible point would appear, and is compared with the nearest
+    image of the same cone, with no blocks, costs or fill. Georghiades et al. try a grid of poses.
+    Here `inverse_graphics` estimates the pose, and its head fixes the surface's relief and tilt, so
+    `knows` gains `face_class`.
     """
 
     rays: Rays = 128
@@ -57,6 +61,8 @@ class ConeCast(Photometric):
     turn: Annotated[
         bool, Meta(description="turn each surface to the probe's pose, estimated from its pixels")
     ] = False
+
+    feature_bytes = 64_000  # a probe's contrast in its shifts
 
     @property
     def knows(self) -> tuple[str, ...]:
@@ -74,7 +80,8 @@ class ConeCast(Photometric):
         coarse = pixels * min(pitch / PITCH, 1) ** 2
         if self.turn:
             return (self.rays + 100) * coarse + 200e3
-        return (4 * self.rays + 70) * coarse if self.compare == "contrast" else 0
+        blocks_and_gaps = 500
+        return 4 * (self.rays + 1) * (coarse + blocks_and_gaps) if self.compare == "contrast" else 0
 
     def working_bytes(self, pixels: int) -> float:
         """A face's images under every light, in the whole frame, as shadows and as rays."""

@@ -1,163 +1,112 @@
 """Rays that are held in memory, and the kernels that compare a probe with their cone."""
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba import config
-from numba.core.codegen import get_host_cpu_features
 
 from facesim.compute import lanes
 from facesim.compute.arrays import Array
 from facesim.compute.fours import FOUR, four_zeros, load_four, plus, store_four
-from facesim.compute.jit import Scalar, U, kernel
-from facesim.compute.lanes import WIDTH, load, store, total
-from facesim.models.lighting.contrast import Seen, contrast_of, shifted_products
-from facesim.models.lighting.masked_blur import MaskedBlur, frames_for, rows_for
+from facesim.compute.halves import first_halves, paired, second_halves
+from facesim.compute.jit import F, Scalar, U, kernel
+from facesim.compute.lanes import WIDTH, load, root, splat, store, total
+from facesim.models.lighting.contrast import Contrast, Seen, best_correlation
 from facesim.models.lighting.pairs import group_end
 from facesim.models.numerics import nnls
 
-QUAD = 4  # rays, and probes, that are multiplied at once
-TOGETHER = 64  # probes that meet a face's rays while those are in the cache
-# Whether 16 running sums fit in the registers. If not, probes go one by one, to the same result.
-_ROOM_FOR_16 = "+avx512f" in (cast(Any, config).CPU_FEATURES or get_host_cpu_features())
-_STRIP = 48  # lanes of a quad of rays, which stay in the fastest cache for all those probes
+_TOGETHER = 4  # probes that are multiplied at once
 
 
 class HeldRays(NamedTuple):
-    """R rays of each of F faces. R is padded to whole quads, and the pixels to W, with zeros."""
+    """R rays of each of F faces, in B blocks and in a `Contrast`'s strips."""
 
-    rays: Array  # (F, R, W) of length 1 or 0
-    grams: Array  # (F, R, padded R) see `nnls.unit_gram`
-    lit: Array  # (F, R / QUAD, W / WIDTH) the lanes in which a quad is not all 0, then the rest
-    lit_counts: Array  # (F, R / QUAD)
+    blocks: Array  # (F, B, padded R) each ray has length 1 or 0 here
+    grams: Array  # (F, R, padded R) of those; see `nnls.unit_gram`
+    parts: Array  # (F, R, W) `Contrast.parts` of the same rays, `paired`
     filled: Array  # (F, W) the contrast under frontal light
 
 
-def held_rays(faces: int, rays: int, pixels: int) -> HeldRays:
+def held_rays(faces: int, rays: int, blocks: int, contrast: Contrast) -> HeldRays:
     """Empty, until `hold` has been given each face."""
-    quads, width = -(-rays // QUAD), row_width(pixels)
-    rows = faces * quads * QUAD
-    return HeldRays(
-        lanes.zeros(rows, width, np.float32).reshape(faces, quads * QUAD, -1),
-        lanes.zeros(rows, nnls.padded(rays), np.float32).reshape(faces, quads * QUAD, -1),
-        np.zeros((faces, quads, width // WIDTH), np.uint32),
-        np.zeros((faces, quads), np.int64),
-        lanes.zeros(faces, width, np.float32),
-    )
+    width, room = contrast.sources.shape[1], nnls.padded(rays)
+    shapes = (blocks, room), (rays, room), (rays, width), (width,)
+    return HeldRays(*(lanes.aligned(faces, *shape) for shape in shapes))
 
 
-def row_width(pixels: int) -> int:
-    """W: whole fours, and an odd number of lanes, so that rows fall in different cache sets."""
-    return -(-pixels // FOUR) * FOUR + WIDTH
-
-
-def hold(held: HeldRays, face: int, rays: Array, filled: Array) -> None:
-    """Takes a face's (R, P) rays, in the order of `in_quads`, and its (P,) contrast."""
-    (count, pixels), gram = rays.shape, nnls.gram_of(rays)
-    scale = nnls.unit_scale(gram).astype(np.float32)
-    np.multiply(rays, scale[:, None], out=held.rays[face, :count, :pixels])
-    held.grams[face, :count], held.filled[face, :pixels] = nnls.unit_gram(gram), filled
-    _list_lit(held.rays[face], held.lit[face], held.lit_counts[face])
-
-
-def in_quads(directions: Array) -> Array:
-    """An order of (R, 3) lights in which each quad are neighbours, and so share their shadows."""
-    left, order = np.argsort(directions[:, 2]), []
-    while len(left):
-        left_by_nearness = left[np.argsort(-directions[left] @ directions[left[0]])]
-        order.append(left_by_nearness[:QUAD])
-        left = left[~np.isin(left, order[-1])]
-    return np.concatenate(order)
-
-
-@kernel
-def _list_lit(rays: Array, lit: Array, counts: Array) -> None:
-    for quad in range(len(lit)):
-        for lane in range(lit.shape[1]):
-            a, b, c, d = load_four(rays, quad * QUAD * rays.shape[1] + lane * WIDTH, rays.shape[1])
-            lit[quad, counts[quad]] = lane * WIDTH
-            counts[quad] += total(a + b + c + d) > 0
+def hold(
+    held: HeldRays, face: int, contrast: Contrast, rays: Array, blocks: Array, front: Array
+) -> None:
+    """Takes a face's rays at (R, P) pixels and in (R, B) blocks, and which of them are frontal."""
+    gram = nnls.gram_of(blocks)
+    scale = nnls.unit_scale(gram).astype(np.float32)[:, None]
+    held.blocks[face] = np.pad((blocks * scale).T, ((0, 0), (0, -len(rays) % FOUR)))
+    held.grams[face] = nnls.unit_gram(gram)
+    held.parts[face] = contrast.strips(paired(*contrast.parts(rays * scale)))
+    held.filled[face] = contrast.strips(contrast.of_rows(rays[front].mean(0)[None]))
 
 
 @kernel
 def compared(
-    held: HeldRays,
-    plan: MaskedBlur,
-    uncover: Array,
-    rows: Array,
-    seen: Seen,
-    probes: Array,
-    faces: Array,
+    held: HeldRays, blocks: Array, costs: Array, seen: Seen, probes: Array, faces: Array
 ) -> Array:
-    """(2, K) for each pair, the energy that the cone explains and the correlation of contrast.
+    """(2, K) for each pair, the share of the probe's energy in blocks that lies along the relit
+    face, and their correlation of contrast.
 
-    `rows` (n, W) are the probes at length 1. Neighbouring pairs of one face are done together.
+    `blocks` (n, B) are the probes at length 1. Their light minimises half the squared distance plus
+    `costs` (n,) times the sum of the weights. Neighbouring pairs of one face are done together.
     """
     found, work = np.empty((2, len(faces))), nnls.workspace(held.grams[0])
-    targets = lanes.zeros(TOGETHER, held.grams.shape[2], np.float32)
-    sums = lanes.zeros(TOGETHER, QUAD * WIDTH, np.float32)
-    relit, frames = lanes.zeros(1, rows.shape[1], np.float32)[0], frames_for(plan, 2)
-    contrast, stop = rows_for(plan, 1)[0], 0
+    targets = lanes.zeros(_TOGETHER, held.grams.shape[2], np.float32)
+    contrast, stop = lanes.zeros(1, held.parts.shape[2], np.float32)[0], 0
     while stop < len(faces):
         start, face = stop, faces[stop]
-        stop = group_end(faces, start, TOGETHER)
-        rays, gram, filled = held.rays[face], held.grams[face], held.filled[face]
-        for quad in range(held.lit.shape[1]):
-            lit = held.lit[face, quad, : held.lit_counts[face, quad]]
-            _multiply(rays, quad * QUAD, lit, rows, probes[start:stop], sums, targets)
+        stop = group_end(faces, start, _TOGETHER)
+        gram, parts, filled = held.grams[face], held.parts[face], held.filled[face]
+        _multiply(held.blocks[face], blocks, probes[start:stop], targets)
         for pair in range(start, stop):
             probe = probes[pair]
-            found[0, pair], active, weights = nnls.solve(gram, targets[pair - start], work)
-            _mix(rays, active, weights, relit)
-            gain = contrast_of(plan, uncover, relit, frames, contrast)
-            for at in range(0, len(plan.places), WIDTH):
-                store(contrast, at, gain * load(contrast, at) + seen.fill[probe] * load(filled, at))
-            best = -np.inf
-            for shift, product in enumerate(shifted_products(plan, contrast, seen.frames[probe])):
-                best = max(best, product * seen.gains[probe, shift])
-            found[1, pair] = best
+            target = targets[pair - start]
+            for at in range(0, len(target), WIDTH):
+                store(target, at, load(target, at) - costs[probe])
+            energy, active, weights = nnls.solve(gram, target, work)
+            product = energy + costs[probe] * weights.sum()  # of the relit face with the probe
+            found[0, pair] = product * product / max(energy, 1e-30)
+            gain, fill = _mixed_contrast(parts, active, weights, contrast), seen.fill[probe]
+            for at in range(0, len(contrast), WIDTH):
+                store(contrast, at, gain * load(contrast, at) + fill * load(filled, at))
+            found[1, pair] = best_correlation(contrast, seen, probe)
     return found
 
 
 @kernel
-def _multiply(
-    rays: Array, first: int, lit: Array, rows: Array, probes: Array, sums: Array, targets: Array
-) -> None:
-    """Writes the products of a quad of rays with these probes to their `targets`."""
-    width, grouped = rows.shape[1], len(probes) // QUAD * QUAD if _ROOM_FOR_16 else 0
-    for row in range(len(probes)):
-        store_four(sums, row * FOUR, WIDTH, four_zeros())
-    for start in range(0, len(lit), _STRIP):
-        strip = range(U(start), U(min(start + _STRIP, len(lit))))
-        for row in range(0, grouped, QUAD):
-            p, q, own = probes[row] * width, probes[row + 1] * width, row * FOUR
-            r, s = probes[row + 2] * width, probes[row + 3] * width
-            a, b = load_four(sums, own, WIDTH), load_four(sums, own + FOUR, WIDTH)
-            c, d = load_four(sums, own + 2 * FOUR, WIDTH), load_four(sums, own + 3 * FOUR, WIDTH)
-            for k in strip:
-                at: Scalar = np.int64(lit[k])
-                quad = load_four(rays, first * width + at, width)
-                a, b = plus(a, load(rows, p + at), quad), plus(b, load(rows, q + at), quad)
-                c, d = plus(c, load(rows, r + at), quad), plus(d, load(rows, s + at), quad)
-            for offset, four in enumerate((a, b, c, d)):
-                store_four(sums, own + offset * FOUR, WIDTH, four)
-        for row in range(grouped, len(probes)):
-            p, a = probes[row] * width, load_four(sums, row * FOUR, WIDTH)
-            for k in strip:
-                at = np.int64(lit[k])
-                a = plus(a, load(rows, p + at), load_four(rays, first * width + at, width))
-            store_four(sums, row * FOUR, WIDTH, a)
-    for row in range(len(probes)):
-        for ray in range(QUAD):
-            targets[row, first + ray] = total(load(sums, row * FOUR + ray * WIDTH))
+def _multiply(rays: Array, blocks: Array, probes: Array, targets: Array) -> None:
+    """Writes the products of (B, padded R) rays with up to four probes."""
+    last, width = len(probes) - 1, rays.shape[1]
+    p, q = blocks[probes[0]], blocks[probes[min(1, last)]]
+    r, s = blocks[probes[min(2, last)]], blocks[probes[last]]
+    for at in range(0, width, FOUR):
+        a = b = c = d = four_zeros()
+        for k in range(len(rays)):
+            four = load_four(rays, k * width + at, WIDTH)
+            a, b = plus(a, p[U(k)], four), plus(b, q[U(k)], four)
+            c, d = plus(c, r[U(k)], four), plus(d, s[U(k)], four)
+        for row, sums in enumerate((a, b, c, d)):
+            store_four(targets, row * width + at, WIDTH, sums)
 
 
 @kernel
-def _mix(rays: Array, active: Array, weights: Array, image: Array) -> None:
-    width = rays.shape[1]
-    for at in range(0, width - WIDTH, FOUR):
-        four = four_zeros()
+def _mixed_contrast(parts: Array, active: Array, weights: Array, out: Array) -> Scalar:
+    """`unit_contrast` of a sum of rays: writes it to `out`, and returns what gives it length 1."""
+    width, energy = parts.shape[1], splat(0)
+    for at in range(WIDTH, width - WIDTH, FOUR):
+        excess = edge = four_zeros()
         for k in range(U(len(active))):
             ray: Scalar = np.int64(active[k])
-            four = plus(four, weights[k], load_four(rays, ray * width + at, WIDTH))
-        store_four(image, at, WIDTH, four)
+            own, weight = load_four(parts, ray * width + at, WIDTH), F(weights[k])
+            excess = plus(excess, weight, first_halves(own))
+            edge = plus(edge, weight, second_halves(own))
+        for k in range(4):
+            squared = excess[k] * excess[k] + edge[k] * edge[k]
+            contrast = store(out, at + k * WIDTH, excess[k] / root(squared + 1e-30))
+            energy += contrast * contrast
+    return F(1 / max(np.sqrt(total(energy)), 1e-20))

@@ -8,12 +8,11 @@ from typing import Self
 import numpy as np
 
 from facesim.compute.arrays import Array, evenly_spaced
-from facesim.compute.jit import F, kernel
+from facesim.compute.jit import kernel
 from facesim.compute.threads import each_without_blas_threads
 from facesim.lights.geometry import unit_vectors
 from facesim.models.base import Estimates, FirstPass
-from facesim.models.lighting.contrast import Contrast, Seen, frontal, shifted_products
-from facesim.models.lighting.masked_blur import MaskedBlur, rows_for
+from facesim.models.lighting.contrast import Contrast, Seen, best_correlation, frontal
 from facesim.models.lighting.pairs import every_pair, on_all_threads
 from facesim.models.lighting.prior.agreement import Probes, Slips, agreement
 from facesim.models.lighting.prior.lamps import LAMPS, LightMeter, towards
@@ -39,7 +38,7 @@ class Relit:
     meter: LightMeter
     slips: Slips
     contrast: Contrast
-    filled: Array  # (F, P and more) each face's local contrast under frontal light
+    filled: Array  # (F, W) strips of each face's local contrast under frontal light
 
     @classmethod
     def of(cls, frame: WorkingFrame, relit: Array, spread: Array, meter: LightMeter) -> Self:
@@ -50,8 +49,8 @@ class Relit:
         places, every = frame.displaced(shifts).astype(np.uint32), np.arange(len(frame.slots))
         slips = Slips(places, discounts.astype(np.float32), every)
         contrast, lamps = Contrast.of(frame.mask, frame.pixel_size), frontal(LAMPS)
-        filled, lit = rows_for(contrast.plan, len(relit)), [own[lamps].mean(0) for own in relit]
-        filled[:, : len(frame.places)] = contrast.of_images(frame.untiled(np.stack(lit)))
+        lit = frame.untiled(np.stack([own[lamps].mean(0) for own in relit]))
+        filled = contrast.strips(contrast.of_images(lit))
         return cls(frame, relit, spread, meter, slips, contrast, filled)
 
     def score(self, probes: Array) -> Array:
@@ -97,7 +96,7 @@ class Relit:
     def _pairs(self, slips: Slips, probes: Probes, seen: Seen, rows: Array, faces: Array) -> Array:
         def scores(rows: Array, faces: Array) -> Array:
             lit = agreement(self.relit, probes, slips, _FLOOR, rows, faces)
-            marks = _marks(self.contrast.plan, self.filled, seen, rows, faces)
+            marks = _marks(self.filled, seen, rows, faces)
             return np.asarray(lit + _BY_FILL * marks)
 
         # Probes that are lit alike read the same parts of the faces, which stay in the cache.
@@ -117,15 +116,10 @@ class Relit:
 
 
 @kernel
-def _marks(plan: MaskedBlur, filled: Array, seen: Seen, rows: Array, faces: Array) -> Array:
+def _marks(filled: Array, seen: Seen, rows: Array, faces: Array) -> Array:
     """For each pair, the best correlation in local contrast, times the probe's fill."""
     marks = np.zeros(len(rows))
     for pair, row in enumerate(rows):
         if seen.fill[row] > 0:
-            best = F(-np.inf)
-            for k, found in enumerate(
-                shifted_products(plan, filled[faces[pair]], seen.frames[row])
-            ):
-                best = max(best, found * seen.gains[row, k])
-            marks[pair] = seen.fill[row] * best
+            marks[pair] = seen.fill[row] * best_correlation(filled[faces[pair]], seen, row)
     return marks

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from facesim.compute import imaging
 from facesim.compute.arrays import Array
 from facesim.lights.geometry import unit_vectors
 from facesim.models.lighting.stereo.integrability import (
@@ -72,6 +73,14 @@ class Shape:
     def normals(self) -> Array:
         """(H, W, 3) unit vectors."""
         return np.moveaxis(self.field / np.maximum(self.albedo, 1e-20), 0, -1)
+
+    def resized(self, size: int) -> "Shape":
+        """In a frame of this many pixels a side."""
+        face = ~np.isnan(self.depth)
+        planes = np.stack([*self.field, np.where(face, self.depth, 0), face])
+        *field, depth, cover = imaging.resized(planes, (size, size))
+        depth = np.divide(depth, cover, out=np.full_like(depth, np.nan), where=cover > 0.5)
+        return Shape(np.stack(field), depth, self.pitch * len(face) / size)
 
     def mesh(self) -> Mesh:
         """The depth map as triangles, with a vertex at each pixel's centre."""
