@@ -14,6 +14,7 @@ from facesim.compute.resources import memory_limit, require_disk, require_memory
 from facesim.images.base import HELD_BYTES, ImageSet
 from facesim.jobs.settings import Settings
 from facesim.models.base import declared
+from facesim.models.memory import Load, Memory
 from facesim.tasks.examiner import most_at_once
 
 _CELL_BYTES = 48  # three measures and a predicted name
@@ -55,7 +56,8 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     report = repeats * kept.trials * max(_REPORT_BYTES[0] * models, _REPORT_BYTES[1])
 
     training = studied * trained_views
-    fitted, fitting, scratch = _models(settings, images, studied, poses, training)
+    load = Load(studied, poses, training, int(images.mask.sum()), images.camera)
+    fitted, fitting, scratch = _models(settings, load)
     copies = 1 if settings.normalizer.keeps_linear else 2
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * images.image_bytes
     rendering = images.working_bytes * threads.count()
@@ -71,22 +73,15 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     return Size(count, cube, cube + _EXAMPLES_BYTES, working, kept.advice)
 
 
-def _models(
-    settings: Settings, images: ImageSet, studied: int, poses: int, training: int
-) -> tuple[float, float, float]:
+def _models(settings: Settings, load: Load) -> tuple[float, float, float]:
     """Bytes that the fitted models hold, the most while they are fitted in turn, and of scratch."""
-    pixels, fitted, fitting, scratch = int(images.mask.sum()), 0.0, 0.0, 0.0
+    fitted = fitting = scratch = 0.0
     for own in map(declared, settings.models.values()):
-        faces = studied * (poses if own.by_pose else 1)
-        rows = training * max(4.0 * pixels, own.feature_bytes)
-        if own.training_bytes:
-            rows = training * own.training_bytes(pixels, images.camera)
-        fitted += faces * own.face_bytes(pixels) if own.face_bytes else rows
-        fitted += faces * own.coarse_face_bytes(pixels, images.camera.width / images.camera.size)
-        usual = 0 if own.face_bytes else rows
-        added = own.fitting_bytes(training, pixels) if own.fitting_bytes else usual
-        fitting = max(fitting, fitted + added)
-        scratch = max(scratch, threads.count() * own.working_bytes(pixels))
+        rows = max(load.copy, load.images * own.feature_bytes)
+        memory = own.memory(load) if own.memory else Memory(rows, fitting=rows)
+        fitted += memory.held
+        fitting = max(fitting, fitted + memory.fitting)
+        scratch = max(scratch, threads.count() * memory.each_thread)
     return fitted, fitting, scratch
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain
+from facesim.models.memory import Load, Memory
 from facesim.views.camera import CameraSettings
 
 
@@ -95,13 +96,8 @@ class Model(Protocol):
     sees_color: true to be given RGB when the camera records it, in place of luminance
     log_posterior: true if a score is log P(face | probe), which yes/no tasks do not rescale
     feature_bytes: the memory that it takes for each image, which limits a batch of probes
-    face_bytes(pixels): the memory that it holds for each face, given the pixels in the mask;
-        without it, it is taken to hold one copy of the training images and to fit with another
-    training_bytes(pixels, camera): the size of that copy of an image, if not 4 bytes a pixel
-    coarse_face_bytes(pixels, pitch): more for each face, which depends on the mm across a pixel too
-    fitting_bytes(images, pixels): what it takes beside that while it fits so many images
-    working_bytes(pixels): what each thread takes beside those, to fit or to score
-    by_pose: true if it holds the bytes of a face once for each studied pose
+    memory(load): its `facesim.models.memory.Memory`; without this, it is taken to hold one copy of
+        the training images or of their features, and to fit with another
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
     """
 
@@ -127,12 +123,7 @@ class Declared:
     sees_color: bool = False
     log_posterior: bool = False
     feature_bytes: int = 0
-    face_bytes: Callable[[int], float] | None = None
-    training_bytes: Callable[[int, CameraSettings], float] | None = None
-    coarse_face_bytes: Callable[[int, float], float] = lambda pixels, pitch: 0
-    fitting_bytes: Callable[[int, int], float] | None = None
-    working_bytes: Callable[[int], float] = lambda pixels: 0
-    by_pose: bool = False
+    memory: Callable[[Load], Memory] | None = None
     one_process: bool = False
 
 

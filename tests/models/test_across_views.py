@@ -13,6 +13,7 @@ from facesim.errors import CannotTrain
 from facesim.jobs.settings import settings_from
 from facesim.models.base import Training, declared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
+from facesim.models.memory import Load
 from facesim.models.viewpoint.active_appearance import ActiveAppearance, slid
 from facesim.models.viewpoint.alignment import Alignment
 from facesim.models.viewpoint.feature_matching import FeatureMatching, Features
@@ -179,7 +180,8 @@ def test_a_sparse_template_slides_as_in_scipy():
 @pytest.mark.parametrize("model", [Alignment(), LinearCombination()], ids=repr)
 def test_a_face_takes_the_declared_memory(images, model):
     held = len(pickle.dumps(model.fit(training(images, model)))) / FACES
-    assert held == pytest.approx(declared(model).face_bytes(images.mask.sum()), rel=0.1)
+    load = Load(1, 1, 1, images.mask.sum(), images.camera)
+    assert held == pytest.approx(declared(model).memory(load).held, rel=0.1)
 
 
 def test_the_learnt_search_brings_the_landmarks_home(images):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from facesim.models.base import Training
 from facesim.models.gallery import NearestNeighbour
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import standardized
 
 
@@ -15,8 +16,8 @@ class Correlation:
     nearest training image, which is 2r − 2 for a correlation r.
     """
 
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return 0
+    def memory(self, load: Load) -> Memory:
+        return Memory(load.copy)
 
     def fit(self, training: Training) -> NearestNeighbour:
         rows = standardized(training.images, training.mask)

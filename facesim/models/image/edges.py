@@ -12,6 +12,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import standardized
 
 _TAN_22 = 2**0.5 - 1  # of 22.5°, where a slope's nearest direction turns diagonal
@@ -39,8 +40,8 @@ class Edges:
         float, Meta(ge=0.01, le=100, description="SD in mm of the blur of the edge map")
     ] = 2.0
 
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return 9 * images * pixels
+    def memory(self, load: Load) -> Memory:
+        return Memory(load.copy, fitting=2.25 * load.copy)
 
     def fit(self, training: Training) -> Recognizer:
         maps = partial(self.maps, mask=training.mask, pixel_size=training.pixel_size)

@@ -9,6 +9,7 @@ from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Training
 from facesim.models.gallery import NearestNeighbour
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.eigen import leading_bytes
 from facesim.models.numerics.linear import principal_axes, standardized
 
@@ -30,11 +31,9 @@ class Eigenfaces:
     components: Annotated[int, Meta(ge=1, le=10_000, description="most components kept")] = 20
     drop: Annotated[int, Meta(ge=0, le=100, description="leading components left out")] = 0
 
-    def face_bytes(self, pixels: int) -> float:
-        return 50 * self.components
-
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return 4 * images * pixels + leading_bytes(images, pixels, self.drop + self.components)
+    def memory(self, load: Load) -> Memory:
+        fitting = load.copy + leading_bytes(load.images, load.pixels, self.drop + self.components)
+        return Memory(load.faces * 50 * self.components, fitting)
 
     def fit(self, training: Training) -> NearestNeighbour:
         rows = standardized(training.images, training.mask)

@@ -20,8 +20,8 @@ from facesim.errors import CannotTrain
 from facesim.models.base import Estimates, FirstPass, Recognizer, Training
 from facesim.models.image.sliding import Probes, Sliding, groups_of
 from facesim.models.image.texture import Texture, side_of
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import in_blocks
-from facesim.views.camera import CameraSettings
 
 _SAMPLING = 2.0  # mm between the samples in a patch
 _PROBES = 1024  # that all threads match at once, so that a studied image is seldom transformed
@@ -62,15 +62,10 @@ class ElasticPatches:
 
     feature_bytes = 50_000  # a probe's samples, twice
 
-    def training_bytes(self, pixels: int, camera: CameraSettings) -> float:
-        return 8 * side_of(camera.size, camera.width) ** 2
-
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return 0
-
-    def working_bytes(self, pixels: int) -> float:
-        """Its own for a face's terms, and a share of those of the probes."""
-        return 10e6 + 100e6 / threads.count()
+    def memory(self, load: Load) -> Memory:
+        textures = load.images * 8 * side_of(load.camera.size, load.camera.width) ** 2
+        # A face's terms, and a share of those of the probes.
+        return Memory(textures, each_thread=10e6 + 100e6 / threads.count())
 
     def fit(self, training: Training) -> Recognizer:
         if training.camera.width < self.patch:

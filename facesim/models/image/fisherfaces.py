@@ -10,6 +10,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Training
 from facesim.models.gallery import NearestNeighbour
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.eigen import leading_bytes, leading_vectors
 from facesim.models.numerics.linear import standardized, unit_rows
 
@@ -34,11 +35,9 @@ class Fisherfaces:
         int, Meta(ge=1, le=10_000, description="most discriminants; also ≤ faces − 1")
     ] = 200
 
-    def face_bytes(self, pixels: int) -> float:
-        return 50 * self.discriminants
-
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return 4 * images * pixels + leading_bytes(images, pixels, self.components)
+    def memory(self, load: Load) -> Memory:
+        fitting = load.copy + leading_bytes(load.images, load.pixels, self.components)
+        return Memory(load.faces * 50 * self.discriminants, fitting)
 
     def fit(self, training: Training) -> NearestNeighbour:
         training.require(2)

@@ -12,7 +12,7 @@ from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
-from facesim.views.camera import CameraSettings
+from facesim.models.memory import Load, Memory
 
 _BATCH_PIXELS = 2**17
 
@@ -40,8 +40,9 @@ class GaborJets:
     def feature_bytes(self) -> int:
         return 4 * self.grid**2 * self.scales * self.orientations
 
-    def training_bytes(self, pixels: int, camera: CameraSettings) -> float:
-        return self.feature_bytes
+    def memory(self, load: Load) -> Memory:
+        jets = load.images * self.feature_bytes
+        return Memory(jets, fitting=jets)
 
     def fit(self, training: Training) -> Recognizer:
         bank = self.bank(training.mask, training.pixel_size)

@@ -16,11 +16,11 @@ from facesim.compute.documented import documented
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import in_blocks, pictures, pixels
 from facesim.normalizers.base import Transform
 from facesim.normalizers.filters import gaussian, gradient
 from facesim.normalizers.frame import Frame
-from facesim.views.camera import CameraSettings
 
 _WEAK = 0.3  # of an image's mean gradient: one this long counts half, its angle being unsure
 
@@ -39,8 +39,8 @@ class GradientAngle:
         float, Meta(ge=0, le=20, description="SD in mm of the blur before the gradient")
     ] = 1.0
 
-    def training_bytes(self, pixels: int, camera: CameraSettings) -> float:
-        return 8 * pixels
+    def memory(self, load: Load) -> Memory:
+        return Memory(2 * load.copy, fitting=2 * load.copy)
 
     def fit(self, training: Training) -> Recognizer:
         from scipy.ndimage import binary_erosion

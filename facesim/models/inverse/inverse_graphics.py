@@ -23,6 +23,7 @@ from facesim.models.inverse.likeness import Likeness, RoughLikenesses
 from facesim.models.inverse.picture import Picture
 from facesim.models.inverse.prior import prior
 from facesim.models.inverse.search import Search
+from facesim.models.memory import Load, Memory
 from facesim.views.camera import CameraSettings
 
 _REMEMBERED = 1024  # probes whose fits are kept, as task=match shows each many times
@@ -63,13 +64,11 @@ class InverseGraphics:
     knows = ("face_class",)
     needs_linear = True
 
-    def face_bytes(self, pixels: int) -> float:
-        """A head, its likeness, what the first pass keeps of that, and one training image."""
-        return 185e3 + 5 * pixels
-
-    def working_bytes(self, pixels: int) -> float:
-        """The prior and the templates, the remembered probes, and each image that is fitted."""
-        return 50e6 + 105e3 * _REMEMBERED + 3e6 * self.images
+    def memory(self, load: Load) -> Memory:
+        # A head, its likeness, what the first pass keeps of that, and one training image.
+        held = load.faces * (185e3 + 5 * load.pixels)
+        # The prior and the templates, the remembered probes, and each image that is fitted.
+        return Memory(held, each_thread=50e6 + 105e3 * _REMEMBERED + 3e6 * self.images)
 
     def fit(self, training: Training) -> "FittedHeads":
         prior()  # learnt here, and not by each thread

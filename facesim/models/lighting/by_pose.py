@@ -10,6 +10,7 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain
 from facesim.models.base import Estimates, FirstPass, Recognizer, Training, first_pass_of
+from facesim.models.memory import Load
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class OnePose(ABC):
     @property
     def knows(self) -> tuple[str, ...]:
         return ("training_poses",) if self.by_pose else ()
+
+    def fits(self, load: Load) -> int:
+        """How many subspaces or cones it holds."""
+        return load.faces * (load.poses if self.by_pose else 1)
 
     @abstractmethod
     def fit_pose(self, training: Training) -> Recognizer:

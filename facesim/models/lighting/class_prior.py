@@ -27,6 +27,7 @@ from facesim.models.lighting.prior.look_alikes import LIGHTS, look_alikes
 from facesim.models.lighting.prior.relit import MISFIT, Relit
 from facesim.models.lighting.prior.shading import MARGIN, Examples, examples
 from facesim.models.lighting.prior.working_frame import WorkingFrame
+from facesim.models.memory import Load, Memory
 
 # Lengths are in mm, and brightnesses are shares of an image's RMS.
 _REACH = (12.0, 6.0)  # how far a patch is sought, vertically and sideways
@@ -89,7 +90,6 @@ class ClassPrior:
     ] = 64
 
     needs_linear = True
-    by_pose = True
     feature_bytes = 64_000  # a probe's pixels, precisions and contrast
 
     @property
@@ -97,14 +97,12 @@ class ClassPrior:
         lights = ("stated_lights",) if self.known_lights else ()
         return ("face_class", "training_poses", *lights)
 
-    def face_bytes(self, pixels: int) -> float:
-        """In one pose. Tiles at the rim are part empty."""
-        return 4 * (len(LAMPS) + 1) * 1.16 * min(pixels, _OVAL * self.size**2)
-
-    def working_bytes(self, pixels: int) -> float:
-        """Its own for the examples under a face's lights, and a share of their two tables."""
-        places = self.heads * (min(self.size, (pixels / _OVAL) ** 0.5) + 2 * MARGIN) ** 2
-        return float(places * (100 + 2 * (len(LAMPS) + 1) / threads.count()))
+    def memory(self, load: Load) -> Memory:
+        tiled = 1.16 * min(load.pixels, _OVAL * self.size**2)  # tiles at the rim are part empty
+        places = self.heads * (min(self.size, (load.pixels / _OVAL) ** 0.5) + 2 * MARGIN) ** 2
+        # The examples under a face's lights, and a share of their two tables.
+        each_thread = places * (100 + 2 * (len(LAMPS) + 1) / threads.count())
+        return Memory(load.faces * load.poses * 4 * (len(LAMPS) + 1) * tiled, 0, each_thread)
 
     def fit(self, training: Training) -> Recognizer:
         frame = WorkingFrame.of(training.camera, training.mask, self.size, self.tile)

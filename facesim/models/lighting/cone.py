@@ -19,6 +19,7 @@ from facesim.models.lighting.pairs import every_pair, on_all_threads
 from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.lighting.subspace import span
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics import nnls
 from facesim.models.numerics.face_rows import sketched_subspaces
 from facesim.models.numerics.linear import numbered, pictures, unit_pixels, unit_rows
@@ -51,11 +52,9 @@ class Cone(Photometric):
 
     rays: Rays = 64
 
-    def face_bytes(self, pixels: int) -> float:
-        return (15 + self.rays / 40) * pixels + 4 * self.rays * nnls.padded(self.rays) + 12_000
-
-    def working_bytes(self, pixels: int) -> float:
-        return (500 + 12 * self.rays) * pixels
+    def memory(self, load: Load) -> Memory:
+        face = (15 + self.rays / 40) * load.pixels + 4 * self.rays * nnls.padded(self.rays) + 16_000
+        return Memory(self.fits(load) * face, each_thread=(500 + 12 * self.rays) * load.pixels)
 
     def fit_pose(self, training: Training) -> "AttachedCones":
         bases = np.empty((training.faces, np.count_nonzero(training.mask), 3), np.float32)

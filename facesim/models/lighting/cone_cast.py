@@ -19,6 +19,7 @@ from facesim.models.lighting.contrast_cones import ContrastCones
 from facesim.models.lighting.pairs import every_pair
 from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import unit_pixels
 from facesim.models.numerics.nnls import gram_of, nearest_in_cone
 
@@ -68,24 +69,18 @@ class ConeCast(Photometric):
     def knows(self) -> tuple[str, ...]:
         return (*super().knows, "face_class") if self.turn else super().knows
 
-    def face_bytes(self, pixels: int) -> float:
-        whole_rays = self.compare == "distance" and not self.turn
-        return (
-            8 * self.rays**2
-            + (self.rays * pixels if whole_rays else 0)
-            + super().face_bytes(pixels)
-        )
-
-    def coarse_face_bytes(self, pixels: int, pitch: float) -> float:
-        coarse = pixels * min(pitch / PITCH, 1) ** 2
+    def memory(self, load: Load) -> Memory:
+        shapes, pitch = super().memory(load), load.camera.width / load.camera.size
+        coarse = load.pixels * min(pitch / PITCH, 1) ** 2
         if self.turn:
-            return (self.rays + 100) * coarse + 200e3
-        blocks_and_gaps = 500
-        return 4 * (self.rays + 1) * (coarse + blocks_and_gaps) if self.compare == "contrast" else 0
-
-    def working_bytes(self, pixels: int) -> float:
-        """A face's images under every light, in the whole frame, as shadows and as rays."""
-        return max(super().working_bytes(pixels), 12 * self.rays * pixels) + 30e6
+            rays = (self.rays + 100) * coarse + 200e3
+        elif self.compare == "contrast":
+            rays = 4 * (self.rays + 1) * (coarse + 500)  # with the blocks, and gaps in the lanes
+        else:
+            rays = self.rays * load.pixels
+        held = shapes.held + self.fits(load) * (8 * self.rays**2 + rays)
+        # A face's images under every light, in the whole frame, as shadows and as rays.
+        return Memory(held, 0, max(shapes.each_thread, 12 * self.rays * load.pixels) + 30e6)
 
     def fit_pose(self, training: Training) -> Recognizer:
         if self.turn:

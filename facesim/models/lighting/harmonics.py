@@ -1,6 +1,6 @@
 """Distance to the span of a face's nine harmonic images (Basri & Jacobs 2003)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from facesim.models.base import Training
 from facesim.models.lighting.stereo.photometric import Photometric
 from facesim.models.lighting.stereo.rendered_subspace import RenderedSubspaces
 from facesim.models.lighting.stereo.shape import Shape
+from facesim.models.memory import Load, Memory
 
 
 @documented
@@ -20,8 +21,9 @@ class Harmonics(Photometric):
     The nine images are made from the albedo and normals that photometric stereo recovers.
     """
 
-    def face_bytes(self, pixels: int) -> float:
-        return super().face_bytes(pixels) + 9 * 4 * pixels
+    def memory(self, load: Load) -> Memory:
+        shapes = super().memory(load)
+        return replace(shapes, held=shapes.held + self.fits(load) * 9 * 4 * load.pixels)
 
     def fit_pose(self, training: Training) -> RenderedSubspaces:
         return RenderedSubspaces.of(self.factorize(training), harmonic_images)

@@ -10,6 +10,7 @@ from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.models.base import FirstPass, Training
 from facesim.models.lighting.by_pose import OnePose
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.face_rows import FaceRows
 from facesim.models.numerics.linear import numbered, pictures, pixels, principal_axes, unit_pixels
 
@@ -23,8 +24,8 @@ class Subspace(OnePose):
     This model takes the three that fit a face's training images best.
     """
 
-    def face_bytes(self, pixels: int) -> float:
-        return 3 * 4 * pixels
+    def memory(self, load: Load) -> Memory:
+        return Memory(self.fits(load) * 3 * 4 * load.pixels)
 
     def fit_pose(self, training: Training) -> "Subspaces":
         training.require(3)

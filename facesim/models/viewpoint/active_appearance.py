@@ -19,6 +19,7 @@ from facesim.compute.lanes import WIDTH, padded
 from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
 from facesim.models.gallery import Gallery
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import principal_axes, unit_rows
 from facesim.models.viewpoint.key_views import in_mm, pose_groups
 from facesim.models.viewpoint.landmark_mesh import LANDMARK_BYTES, LandmarkMesh
@@ -61,13 +62,10 @@ class ActiveAppearance:
 
     knows = ("training_landmarks", "training_poses", "orientation")
 
-    def face_bytes(self, pixels: int) -> float:
-        """The modes of as many as 66 training images."""
-        return 66 * 8 * self.modes
-
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        """The displacements' errors, the detail of the images learnt from, and the landmarks."""
-        return 30e6 + 80e3 * min(images, _MOST_IMAGES) + LANDMARK_BYTES * images
+    def memory(self, load: Load) -> Memory:
+        # The displacements' errors, the detail of the images learnt from, and the landmarks.
+        fitting = 30e6 + 80e3 * min(load.images, _MOST_IMAGES) + LANDMARK_BYTES * load.images
+        return Memory(load.images * 8 * self.modes, fitting)
 
     def fit(self, training: Training) -> Recognizer:
         search = self.search(training)

@@ -18,6 +18,7 @@ from facesim.compute.documented import documented
 from facesim.compute.jit import F, kernel
 from facesim.compute.lanes import WIDTH, load, most, store, where_greater
 from facesim.models.base import Recognizer, Training
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import unit_rows
 from facesim.models.viewpoint.key_views import key_views, resampled
 from facesim.models.viewpoint.orthogonal_factor import DOMINANT, blank, decomposed, peaks
@@ -106,12 +107,11 @@ class FeatureMatching:
         """A stored view, as every training image is if their poses are far apart."""
         return _FEATURE_BYTES * self.features
 
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return 1e3 * images
-
-    def working_bytes(self, pixels: int) -> float:
-        """A block's correlations and affinities at the finest scale, and an image's corners."""
-        return 8 * WIDTH * (max(_SCALES.values()) * self.features) ** 2 + 3e6
+    def memory(self, load: Load) -> Memory:
+        # A block's correlations and affinities at the finest scale, and an image's corners.
+        each_thread = 8 * WIDTH * (max(_SCALES.values()) * self.features) ** 2 + 3e6
+        held = max(load.copy, load.images * self.feature_bytes)
+        return Memory(held, 1e3 * load.images, each_thread)
 
     def fit(self, training: Training) -> Recognizer:
         faces = key_views(training)

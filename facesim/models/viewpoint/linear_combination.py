@@ -5,7 +5,7 @@ stored views, with the same weights for all points; and so is its y. Those coord
 dimensions at most, so three are kept.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +15,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
 from facesim.models.geometry_given import Surface
+from facesim.models.memory import Load, Memory
 from facesim.models.viewpoint.freedom import Freedom
 from facesim.models.viewpoint.key_views import KeyView, in_mm, key_views
 from facesim.models.viewpoint.landmark_mesh import LANDMARK_BYTES, LandmarkMesh
@@ -42,8 +43,8 @@ class LinearCombination(ProjectionMemory):
 
     knows = ("training_landmarks", "training_poses", "orientation")
 
-    def fitting_bytes(self, images: int, pixels: int) -> float:
-        return LANDMARK_BYTES * images
+    def memory(self, load: Load) -> Memory:
+        return replace(super().memory(load), fitting=LANDMARK_BYTES * load.images)
 
     def fit(self, training: Training) -> Recognizer:
         marks = in_mm(training.given["training_landmarks"], training.camera)

@@ -15,6 +15,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.jit import F, kernel
 from facesim.errors import CannotTrain
 from facesim.models.geometry_given import Surface
+from facesim.models.memory import Load, Memory
 from facesim.models.viewpoint.freedom import Freedom, constrain
 from facesim.models.viewpoint.key_views import KeyView
 from facesim.models.viewpoint.projected import GRAZING, improve, match, merits, room_for
@@ -35,13 +36,10 @@ _BATCH = 96  # probes that share the work of placing a face's points under each 
 class ProjectionMemory:
     """What a model that uses this search declares of its memory."""
 
-    def face_bytes(self, pixels: int) -> float:
-        """The three tables and the starts."""
-        return 32 * (POINTS + 2 * _POINTS_COARSE + len(_turns())) + 4000
-
-    def working_bytes(self, pixels: int) -> float:
-        """A batch of probes in a frame that holds a whole head."""
-        return 300e3 * _BATCH
+    def memory(self, load: Load) -> Memory:
+        face = 32 * (POINTS + 2 * _POINTS_COARSE + len(_turns())) + 4000  # its tables and starts
+        # A batch of probes, in a frame that holds a whole head.
+        return Memory(load.faces * face, each_thread=300e3 * _BATCH)
 
 
 @dataclass(frozen=True, eq=False)

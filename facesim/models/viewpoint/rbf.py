@@ -13,6 +13,7 @@ from msgspec import Meta
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import standardized
 
 _MOST_UNITS = 2**21  # activities held at once, over probes and centres
@@ -39,8 +40,8 @@ class RBF:
         float, Meta(ge=1e-5, le=100, description="larger values smooth, and do not interpolate")
     ] = 0.001
 
-    def working_bytes(self, pixels: int) -> float:
-        return 3 * 8 * _MOST_UNITS
+    def memory(self, load: Load) -> Memory:
+        return Memory(load.copy, load.copy, each_thread=3 * 8 * _MOST_UNITS)
 
     def fit(self, training: Training) -> Recognizer:
         rows, faces = standardized(training.images, training.mask), training.by_face()

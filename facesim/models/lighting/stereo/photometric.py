@@ -17,6 +17,7 @@ from facesim.models.base import Training
 from facesim.models.lighting.by_pose import OnePose
 from facesim.models.lighting.stereo.alternation import MEASURED, alternated, held_out_error, states
 from facesim.models.lighting.stereo.registration import Registration
+from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import pixels
 from facesim.models.numerics.order import quantile
 
@@ -105,13 +106,10 @@ class Photometric(OnePose):
     def knows(self) -> tuple[str, ...]:
         return super().knows + (("training_lights",) if self.known_lights else ())
 
-    def face_bytes(self, pixels: int) -> float:
-        """The factors and the shape, whose frame has about 1.7 times the pixels of an oval."""
-        return 40 * pixels
-
-    def working_bytes(self, pixels: int) -> float:
-        """Mostly the solver that integrates a surface."""
-        return 1500 * pixels
+    def memory(self, load: Load) -> Memory:
+        # The factors and the shape, whose frame has about 1.7 times the pixels of an oval.
+        held = self.fits(load) * 40 * load.pixels
+        return Memory(held, each_thread=1500 * load.pixels)  # mostly to integrate a surface
 
     def factorize(self, training: Training) -> list[Factors]:
         """Each face's factors, from its own images alone."""
