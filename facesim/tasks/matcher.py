@@ -23,7 +23,7 @@ from facesim.tasks.examiner import Examiner, Inputs, Trained
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class Described:
     """One face's images, as each model compares them."""
 
     face: int
@@ -86,7 +86,7 @@ class Matcher:
         studying = {label: model for label, model in self.studying.items() if label not in lost}
         return replace(self, examiner=examiner, studying=studying, trained=trained)
 
-    def see(self, face: int) -> Seen:
+    def see(self, face: int) -> Described:
         images, models = self.examiner.images, self.examiner.models
         views = np.flatnonzero(images.present[face])
         inputs = Inputs(np.array(images.images(face, views)), self.trained.normalize)
@@ -94,9 +94,11 @@ class Matcher:
         for label, space in self.spaces.items():
             features = np.asarray(space.features(inputs.for_model(models[label])), float)
             found[label] = as_compared(space, features)
-        return Seen(face, views, found)
+        return Described(face, views, found)
 
-    def similarities(self, first: Seen, references: Array, seconds: Sequence[Seen]) -> Array:
+    def similarities(
+        self, first: Described, references: Array, seconds: Sequence[Described]
+    ) -> Array:
         """(V, R, M, len(seconds)) float32: each second face in each view, against the first in
         each of R reference views. A missing image, or a model that failed, gives NaN."""
         labels = list(self.examiner.models)

@@ -22,7 +22,7 @@ from facesim.models.viewpoint.key_views import in_mm, key_views
 from facesim.models.viewpoint.linear_combination import LinearCombination
 from facesim.models.viewpoint.orthogonal_factor import DOMINANT, blank, decomposed, four_lines
 from facesim.models.viewpoint.projected import match, merits, room_for
-from facesim.models.viewpoint.projection_search import Probes
+from facesim.models.viewpoint.projection_search import ProbeDetail
 from facesim.models.viewpoint.sampling import Detail
 from facesim.views.poses import camera_from_head
 
@@ -54,7 +54,7 @@ def training(images, model, views=(0, 1)):
 def aligned(images, model, view):
     """The first face's correlation with its own view, and the projection's two unit rows."""
     cloud = model.fit(training(images, model)).faces[0]
-    (score,), (projection,) = cloud.align(Probes.of(images.images(0)[[view]], images.camera))
+    (score,), (projection,) = cloud.align(ProbeDetail.of(images.images(0)[[view]], images.camera))
     return score, projection[:, :3] / np.linalg.norm(projection[:, :3], axis=1, keepdims=True)
 
 
@@ -125,7 +125,9 @@ def test_the_nearest_rigid_projection_is_that_of_the_svd():
 
 def test_probes_in_lanes_match_as_they_do_alone(images):
     cloud = Alignment().fit(training(images, Alignment())).faces[0]
-    probes = Probes.of(np.concatenate([images.images(face) for face in range(3)]), images.camera)
+    probes = ProbeDetail.of(
+        np.concatenate([images.images(face) for face in range(3)]), images.camera
+    )
     starts, given = cloud.starts[::40].copy(), (probes.zooms[0], cloud.tables[0])
     starts[-1, 0, 3] = 150  # partly out of the frame
     alone = [

@@ -18,7 +18,7 @@ from facesim.compute.documented import documented
 from facesim.compute.threads import each_without_blas_threads
 from facesim.errors import CannotTrain
 from facesim.models.base import Estimates, FirstPass, Recognizer, Training
-from facesim.models.image.sliding import Probes, Sliding, groups_of
+from facesim.models.image.sliding import ProbeTerms, Sliding, groups_of
 from facesim.models.image.texture import Texture, side_of
 from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import in_blocks
@@ -81,7 +81,7 @@ class ElasticPatches:
             raise CannotTrain("needs an aperture that holds a patch")
         costs = self.stiffness * pixel**2 * (moves**2).sum(1)
         gallery = [texture(training.images[own]) for own in training.by_face()]
-        return _Matcher(texture, Sliding.of(places, step, patches, moves, costs), gallery)
+        return StudiedTextures(texture, Sliding.of(places, step, patches, moves, costs), gallery)
 
 
 def _layout(mask: Array, patch: float, step: int) -> tuple[Array, Array]:
@@ -103,7 +103,7 @@ def _layout(mask: Array, patch: float, step: int) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Matcher:
+class StudiedTextures:
     texture: Texture
     sliding: Sliding
     gallery: list[Array]  # for each face, the (m, h, w, 2) textures of its images
@@ -120,7 +120,7 @@ class _Matcher:
         firsts = np.cumsum([0, *map(len, chosen[:-1])])
         groups = groups_of(images)
 
-        def apart(seen: Probes, group: list[Array]) -> Array:
+        def apart(seen: ProbeTerms, group: list[Array]) -> Array:
             return self.sliding.scores_apart(seen, np.stack(group))
 
         def estimates(probes: Array) -> Estimates:
@@ -151,7 +151,7 @@ class _Matcher:
         return in_blocks(lambda some: self.sliding.samples(self.texture(some)), probes, 0)
 
     def _for_each(
-        self, samples: Array, match: Callable[[Probes, Studied], Array], studied: list[Studied]
+        self, samples: Array, match: Callable[[ProbeTerms, Studied], Array], studied: list[Studied]
     ) -> Array:
         """The rows that `match` gives for each of `studied`, with a column for every probe."""
         parts = []

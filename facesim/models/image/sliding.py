@@ -50,7 +50,7 @@ def groups_of(studied: Images) -> list[Images]:
     return [studied[start : start + _TOGETHER] for start in range(0, len(studied), _TOGETHER)]
 
 
-class Probes(NamedTuple):
+class ProbeTerms(NamedTuple):
     """Transformed probes in blocks of 16, of which the last may be part empty."""
 
     length: int
@@ -104,7 +104,7 @@ class Sliding:
         found = textures.reshape(count, -1).take(2 * places + np.arange(2)[:, None, None], 1)
         return np.asarray(found * (self.used[:, :1].mT & self.used[:, 1:]))
 
-    def probes(self, samples: Array) -> Probes:
+    def probes(self, samples: Array) -> ProbeTerms:
         """From their `samples`."""
         blocks, (cells, squares) = -(-len(samples) // WIDTH), self.corners.shape[:2]
         terms = aligned(blocks, cells, squares, 2, _SPAN, _SPAN * WIDTH)
@@ -122,17 +122,17 @@ class Sliding:
             scales[block, :, : len(own)] = self._scales(np.vecdot(rows, rows).T)
 
         threads.each_without_blas_threads(fill, range(blocks))
-        return Probes(len(samples), terms, shown, scales)
+        return ProbeTerms(len(samples), terms, shown, scales)
 
-    def scores(self, probes: Probes, studied: Array) -> Array:
+    def scores(self, probes: ProbeTerms, studied: Array) -> Array:
         """(n,) the mean of the patches' best matches in any of the (m, h, w, 2) textures."""
         return np.asarray(self._scores(probes, studied, 1)[0])
 
-    def scores_apart(self, probes: Probes, studied: Array) -> Array:
+    def scores_apart(self, probes: ProbeTerms, studied: Array) -> Array:
         """(m, n) the `scores` of each texture on its own."""
         return np.vstack([self._scores(probes, some, len(some)) for some in groups_of(studied)])
 
-    def _scores(self, probes: Probes, studied: Array, rows: int) -> Array:
+    def _scores(self, probes: ProbeTerms, studied: Array, rows: int) -> Array:
         """(rows, n): one row for all the textures, or one for each of a single group."""
         summing = np.zeros((len(self.used), 2, _RUN, _SPAN))
         for move in range(_RUN):
@@ -191,7 +191,7 @@ def _transform(
 @kernel
 def _raise_best(
     best: Array,
-    probes: Probes,
+    probes: ProbeTerms,
     studied: Array,
     by_move: Array,
     columns: Array,

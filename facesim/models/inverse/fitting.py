@@ -8,7 +8,7 @@ from facesim.compute.arrays import Array
 from facesim.models.inverse import shading
 from facesim.models.inverse.picture import TOE, Picture
 from facesim.models.inverse.prior import ALBEDO_MODES, SHAPE_MODES, FaceGrid, prior
-from facesim.models.inverse.search import Placing, Search
+from facesim.models.inverse.search import FirstGuesser, Placing
 from facesim.models.inverse.shading import AMBIENT, FILL, GLOSS, OWN, PLACING, SHADOW
 
 CODE = SHAPE_MODES + ALBEDO_MODES  # a head's standard normal weights: shape, then albedo
@@ -166,7 +166,7 @@ class Fit:
         return Fit(self.code + step, scenes, information)
 
 
-def rough_fit(picture: Picture, search: Search) -> Fit:
+def rough_fit(picture: Picture, search: FirstGuesser) -> Fit:
     """The best of a few first guesses, each followed for a few steps on the coarse chart."""
     chart = prior().coarse
     trials: list[tuple[float, Fit]] = []
@@ -180,7 +180,7 @@ def rough_fit(picture: Picture, search: Search) -> Fit:
     return best.refined(chart, _STEPS[1])
 
 
-def fitted(pictures: list[Picture], search: Search) -> Fit:
+def fitted(pictures: list[Picture], search: FirstGuesser) -> Fit:
     """The head that these pictures show."""
     rough = [rough_fit(picture, search) for picture in pictures]
     fit = rough[0]

@@ -22,7 +22,7 @@ from facesim.models.inverse.head import FittedHead
 from facesim.models.inverse.likeness import Likeness, RoughLikenesses
 from facesim.models.inverse.picture import Picture
 from facesim.models.inverse.prior import prior
-from facesim.models.inverse.search import Search
+from facesim.models.inverse.search import FirstGuesser
 from facesim.models.memory import Load, Memory
 from facesim.views.camera import CameraSettings
 
@@ -84,11 +84,11 @@ class InverseGraphics:
 
 
 @dataclass(frozen=True, eq=False)
-class Framing:
+class Fitter:
     """What all the images of an experiment share."""
 
     mask: Array
-    search: Search
+    search: FirstGuesser
     name: str  # a digest of both
 
     def fitted(self, images: Array) -> tuple[Fit, list[Sight]]:
@@ -104,9 +104,9 @@ class Framing:
 
 
 @lru_cache(2)
-def _frame(mask_bytes: bytes, camera: CameraSettings) -> Framing:
+def _frame(mask_bytes: bytes, camera: CameraSettings) -> Fitter:
     mask = np.frombuffer(mask_bytes, bool).reshape(camera.size, camera.size)
-    return Framing(mask, Search.of(mask, camera), digest(mask, camera.width, camera.aperture))
+    return Fitter(mask, FirstGuesser.of(mask, camera), digest(mask, camera.width, camera.aperture))
 
 
 @lru_cache(_REMEMBERED)
@@ -117,7 +117,7 @@ def _kept(key: str) -> list[Likeness]:
 
 @dataclass(frozen=True, eq=False)
 class FittedHeads:
-    frame: Framing
+    frame: Fitter
     heads: tuple[FittedHead, ...]
     likenesses: tuple[Likeness, ...]
     first_images: Array  # (F, H, W)

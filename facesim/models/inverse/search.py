@@ -56,8 +56,8 @@ class Placing:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    """The search in one frame."""
+class FirstGuesser:
+    """For the images of one frame."""
 
     widths: list[float]  # mm; the stated one is first
     gains: list[Array]  # per width, (poses, places): makes up for what the frame hides

@@ -94,7 +94,7 @@ class Network:
         ends = np.cumsum(_tried(reading)).tolist()
         single = patterns == layers == (self.layer,)
         models = {
-            "" if single else layer: Layer(shared, slice(start, end), self.encoding)
+            "" if single else layer: NetworkLayer(shared, slice(start, end), self.encoding)
             for layer, start, end in zip(layers, [0, *ends], ends, strict=False)
         }
         found: dict[str, Any] = {"revision": weights.revision, "digest": weights.digest}
@@ -144,7 +144,7 @@ def _codes(images: Array, encoding: str) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class NetworkLayer:
     """One layer of a network, as a model. It shares each forward pass with the others."""
 
     shared: Remembered

@@ -79,7 +79,7 @@ class ActiveAppearance:
         gallery = Gallery.of(training, lambda images: found @ whiten)  # not searched for again
         return replace(gallery, describe=lambda images: search.appearances(images) @ whiten)
 
-    def search(self, training: Training) -> "Search":
+    def search(self, training: Training) -> "AppearanceSearch":
         """Learns the model and how to fit it. Neither uses the labels."""
         # In an order of their own, so that no random draw depends on the faces' names.
         order = np.argsort(training.images.sum((1, 2), dtype=float), kind="stable")
@@ -103,7 +103,9 @@ class ActiveAppearance:
         if len(starts) > 1:
             starts = np.vstack([starts, starts.mean(0)])
         templates = [model.template(start, details[0]) for start in starts]
-        return Search(model, training.camera, regression, starts, templates, self.iterations)
+        return AppearanceSearch(
+            model, training.camera, regression, starts, templates, self.iterations
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +169,7 @@ class Appearance:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class AppearanceSearch:
     model: Appearance
     camera: CameraSettings
     regression: Array  # (P, 2 + C) from an error to the displacement that caused it

@@ -43,7 +43,7 @@ class ProjectionMemory:
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class ProbeDetail:
     """The detail of n images at both levels."""
 
     pixels: tuple[Array, ...]  # (n, side, side) float32
@@ -51,7 +51,7 @@ class Probes:
     in_lanes: Array  # (⌈n / 16⌉, side, side, 16) the coarse level again
 
     @classmethod
-    def of(cls, images: Array, camera: CameraSettings) -> "Probes":
+    def of(cls, images: Array, camera: CameraSettings) -> "ProbeDetail":
         levels = [[Detail.of(image, camera, *level) for image in images] for level in LEVELS]
         pixels = tuple(np.array([detail.pixels for detail in level], F) for level in levels)
         blocks, side = -(-len(images) // lanes.WIDTH), pixels[0].shape[1]
@@ -92,7 +92,7 @@ class Cloud:
         few = table[:_POINTS_COARSE]
         return cls((_table(few, 0), _table(few, 1), _table(table, 1)), starts, freedom)
 
-    def align(self, probes: Probes) -> tuple[Array, Array]:
+    def align(self, probes: ProbeDetail) -> tuple[Array, Array]:
         """(n,) the best correlations, and their (n, 2, 4) projections."""
         tried = merits(probes.in_lanes, probes.zooms[0], self.tables[0], self.starts)
         return _refined(probes.pixels, probes.zooms, self.tables, self.freedom, self.starts, tried)
@@ -107,7 +107,7 @@ class Clouds:
 
     def score(self, probes: Array) -> Array:
         def block(images: Array) -> Array:
-            seen = Probes.of(images, self.camera)
+            seen = ProbeDetail.of(images, self.camera)
             return np.stack([cloud.align(seen)[0] for cloud in self.faces], 1)
 
         rounds = -(-len(probes) // (_BATCH * threads.count()))
