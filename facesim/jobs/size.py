@@ -19,7 +19,7 @@ from facesim.tasks.examiner import most_at_once
 
 _CELL_BYTES = 48  # three measures and a predicted name
 _REPORT_BYTES = 45, 150  # for each trial; and at least so many for each trial of one model
-_BATCH_COPIES = 3  # as images, as a model's rows, and their scores
+_SCORE_BYTES = 12  # a score, and a float64 to judge it in
 _EXAMPLES_BYTES = 1e6
 PROCESS_BYTES = 270e6  # Python, the libraries and the kernels
 _FEWER = "lower faces.count or camera.size, or use fewer lights"
@@ -59,11 +59,13 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     load = Load(studied, poses, training, int(images.mask.sum()), images.camera)
     fitted, fitting, scratch = _models(settings, load)
     copies = 1 if settings.normalizer.keeps_linear else 2
-    batch = min(count, most_at_once(images, settings.models.values(), studied)) * images.image_bytes
+    # A probe is an image, perhaps normalised too, and a model's row; then its work or its scores.
+    probe = (copies + 1) * images.image_bytes + max(images.image_bytes, _SCORE_BYTES * studied)
+    batch = min(count, most_at_once(images, settings.models.values(), studied)) * probe
     rendering = images.working_bytes * threads.count()
     stages: list[dict[str, float]] = [
         {_TRAINING: fitting + copies * training * images.image_bytes, _FINE: scratch},
-        {_TRAINING: fitted, _FINE: scratch + rendering + (_BATCH_COPIES + copies - 1) * batch},
+        {_TRAINING: fitted, _FINE: scratch + rendering + batch},
         {_TRAINING: fitted, kept.advice: cube},  # the file is put together in memory
         {kept.advice: report},
     ]
