@@ -9,6 +9,7 @@ from facesim.models.image.correlation import Correlation
 from facesim.models.image.eigenfaces import Eigenfaces
 from facesim.models.image.fisherfaces import Fisherfaces
 from facesim.models.lighting.subspace import Subspace
+from facesim.models.numerics import eigen
 from facesim.models.numerics.eigen import leading_vectors
 from facesim.models.numerics.linear import first_copies, pixels, standardized
 
@@ -68,6 +69,29 @@ def test_the_krylov_route_finds_the_leading_eigenvectors(rank):
     assert len(energy) == min(rank, 20)
     np.testing.assert_allclose(energy, true_energy[: len(energy)], rtol=1e-4)
     assert np.abs(np.vecdot(vectors.T, true_vectors.T[: len(energy)])).min() > 0.999
+
+
+@pytest.mark.parametrize(("decay", "rank"), [(0.9, 700), (0.0, 700), (0.9, 130), (0.9, 90)])
+def test_many_vectors_span_what_a_whole_decomposition_gives(decay, rank, monkeypatch):
+    """Fisherfaces whitens them, so the weakest moves its answers as much as the strongest."""
+    monkeypatch.setattr(eigen, "_WHOLE_FOR_MANY", 100)
+    random = np.random.default_rng(1)
+    rows = random.normal(size=(600, rank)) / np.arange(1, rank + 1) ** decay
+    rows = rows @ np.linalg.qr(random.normal(size=(800, rank)))[0].T
+    energy, vectors = leading_vectors(rows.astype(np.float32), 120)
+    true_vectors, lengths, _ = np.linalg.svd(rows, full_matrices=False)
+    assert len(energy) == min(rank, 120)
+    np.testing.assert_allclose(energy, lengths[: len(energy)] ** 2, rtol=1e-3)
+    assert np.linalg.svd(vectors.T @ true_vectors[:, : len(energy)]).S.min() > 0.999
+
+
+@pytest.mark.parametrize("used", [0, 5, 30])
+def test_the_iteration_ends_on_rows_that_are_mostly_zero(used):
+    rows = (
+        np.eye(400, 500, dtype=np.float32) * (np.arange(500) < used) * np.arange(1, 501, dtype="f")
+    )
+    energy, _ = leading_vectors(rows, 20)
+    np.testing.assert_allclose(energy, np.arange(used, 0, -1)[:20] ** 2, rtol=1e-4)
 
 
 def test_a_uniform_image_standardises_to_zeros():

@@ -23,9 +23,9 @@ class Eigenfaces:
     training images. A face scores minus the squared distance to its nearest training image there.
     `eigenfaces_drop3` skips the first three components, which mostly follow the light.
 
-    The components come from a whole decomposition up to 300 training images, and beyond that from a
-    block Krylov iteration, run until a step moves no eigenvalue by 1%. When 100 or more are wanted,
-    the decomposition is whole up to 2,000 images, and beyond that two Krylov steps approximate it.
+    The components come from a whole decomposition up to 300 training images, or 2,000 when 100 or
+    more are wanted. Beyond that, a block Krylov iteration runs until every component's residual is
+    under 0.1% of its eigenvalue.
     """
 
     components: Annotated[int, Meta(ge=1, le=10_000, description="most components kept")] = 20

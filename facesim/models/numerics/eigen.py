@@ -7,42 +7,43 @@ from facesim.seeds import stream
 
 _DOUBLE_UP_TO = 30  # rows: so few cost little in float64, which keeps their faintest directions
 _WHOLE_UP_TO = 300  # rows, for which the whole decomposition costs next to nothing
+_WHOLE_FOR_MANY = 2000  # rows, for which it costs little more than iterating for 100 vectors
 _SPARE = 4  # vectors followed beyond those wanted, which hastens the last of them
 _EIGH_BYTES = 36  # for each entry of a matrix: it, its vectors and LAPACK's work, in float64
-_SETTLED = 0.01  # a step that moves no eigenvalue by this share is the last
+_FIRST_TRY, _GROWTH = 1.85, 1.2  # the size of a Krylov space by the vectors wanted, and by the last
+_SETTLED = 1e-3  # of its eigenvalue: the longest residual that a vector may have
 
 
-def leading_vectors(rows: Array, count: int) -> tuple[Array, Array]:
+def leading_vectors(rows: Array, count: int, rough: bool = False) -> tuple[Array, Array]:
     """The k largest eigenvalues of rows · rowsᵀ and their (n, k) vectors.
 
     k is less than `count` if the rank is, within the rows' precision. With many more rows than
-    `count`, the vectors are the best within a block Krylov space.
+    `count`, the vectors are found by iteration, which stops at its first try if `rough`.
     """
     rows = rows.astype(float) if len(rows) <= _DOUBLE_UP_TO else rows
-    steps, side = _route(len(rows), rows.shape[1], count)
+    side = _whole_side(*rows.shape, count)
     if side == len(rows):
         return _largest(*np.linalg.eigh((rows @ rows.T).astype(float)), count, rows)
     if side is None:
-        return _largest(*_krylov(rows, count, steps), count, rows)
+        return _largest(*_krylov(rows, count, rough), count, rows)
     energy, axes = _largest(*np.linalg.eigh((rows.T @ rows).astype(float)), count, rows)
     return energy, rows @ (axes / np.sqrt(energy)).astype(rows.dtype)
 
 
 def leading_bytes(rows: int, columns: int, count: int) -> float:
     """The memory that `leading_vectors` takes for a float32 matrix of this shape."""
-    (steps, side), block = _route(rows, columns, count), min(count, rows) + _SPARE
-    if side is not None:
-        return _EIGH_BYTES * side**2 + 4 * rows * block
-    return _EIGH_BYTES * (block * steps) ** 2 + 4 * block * (steps * (rows + columns) + 4 * rows)
+    if (side := _whole_side(rows, columns, count)) is not None:
+        return _EIGH_BYTES * side**2 + 4 * rows * min(count, rows)
+    space = max(_FIRST_TRY * _GROWTH * count, 8 * _block(count))
+    return _EIGH_BYTES * space**2 + 8 * rows * space
 
 
-def _route(rows: int, columns: int, count: int) -> tuple[int, int | None]:
-    """The most Krylov steps, and the side whose products are few enough to decompose whole."""
-    # Hundreds of vectors make a step so costly that two must do.
-    steps, whole_up_to = (12, _WHOLE_UP_TO) if count < 100 else (2, 2000)
-    if rows <= max(whole_up_to, (count + _SPARE) * steps):
-        return steps, rows
-    return steps, columns if columns <= 1.5 * whole_up_to else None
+def _whole_side(rows: int, columns: int, count: int) -> int | None:
+    """The side whose products are few enough to decompose whole."""
+    most = _WHOLE_UP_TO if count < 100 else _WHOLE_FOR_MANY
+    if rows <= max(most, 3 * count):
+        return rows
+    return columns if columns <= max(1.5 * most, 3 * count) else None
 
 
 def _largest(energy: Array, vectors: Array, count: int, rows: Array) -> tuple[Array, Array]:
@@ -55,28 +56,36 @@ def _floor(energy: Array, rows: Array) -> float:
     return float(max(1e-10, np.finfo(rows.dtype).eps) * max(energy[-1], 1e-2))
 
 
-def _krylov(rows: Array, count: int, steps: int) -> tuple[Array, Array]:
+def _block(count: int) -> int:
+    """Many narrow steps reach further than a few wide ones, but BLAS is slow on the narrowest."""
+    return max(min(count, 20) + _SPARE, count // 8)
+
+
+def _krylov(rows: Array, count: int, rough: bool) -> tuple[Array, Array]:
     """Ascending eigenvalues and their vectors in the span of S, G·S, G²·S, … for G = rows · rowsᵀ.
 
-    S is a fixed random mixture of the columns, so the order of the rows does not matter.
+    S is a fixed random mixture of the columns, so the order of the rows does not matter. The span
+    grows until the last vector has settled too, as whitening gives it as much say as the first.
     """
-    block = count + _SPARE
-    space = np.empty((block * steps, len(rows)), rows.dtype)
-    images = np.empty((block * steps, rows.shape[1]), rows.dtype)
-    latest, previous = _mixed(rows, block), np.zeros(count)
-    for end in range(block, block * steps + 1, block):
-        latest = _beyond(space[: end - block], latest)
-        space[end - block : end] = latest.T
-        images[end - block : end] = latest.T @ rows
-        energy, vectors = np.linalg.eigh((images[:end] @ images[:end].T).astype(float))
-        wanted = energy[-count:]
-        if (
-            end == len(space)
-            or (wanted - previous <= _SETTLED * wanted + _floor(energy, rows)).all()
-        ):
-            break
-        latest, previous = rows @ images[end - block : end].T, wanted
-    return wanted, space[:end].T @ vectors[:, -count:].astype(rows.dtype)
+    space, products = np.empty((0, len(rows)), rows.dtype), []
+    outside, due = _mixed(rows, _block(count)), _FIRST_TRY * count
+    while True:
+        latest = _orthonormal(outside[:, : len(rows) - len(space)], space)
+        space = np.vstack([space, latest])
+        mapped = rows @ (latest @ rows).T
+        products.append(space @ mapped)
+        outside = mapped - space.T @ products[-1]
+        if len(space) < min(due, len(rows)):
+            continue
+        upper = np.hstack([np.pad(own, [(0, len(space) - len(own)), (0, 0)]) for own in products])
+        energy, vectors = np.linalg.eigh(upper.astype(float), "U")
+        energy, vectors = energy[-count:], vectors[:, -count:].astype(rows.dtype)
+        # G takes only the latest step out of the space.
+        residuals = np.linalg.norm(outside @ vectors[-len(latest) :], axis=0)
+        unsettled = (residuals > _SETTLED * energy) & (energy > _floor(energy, rows))
+        if rough or len(space) == len(rows) or not unsettled.any():
+            return energy, space.T @ vectors
+        due = _GROWTH * len(space)
 
 
 def _mixed(rows: Array, count: int) -> Array:
@@ -89,10 +98,14 @@ def _mixed(rows: Array, count: int) -> Array:
     return np.asarray(sums)
 
 
-def _beyond(earlier: Array, columns: Array) -> Array:
-    """Orthonormal (n, k) columns that span what these add to the (m, n) orthonormal rows."""
-    columns = np.linalg.qr(columns - earlier.T @ (earlier @ columns))[0]
-    overlap = earlier @ columns  # from rounding, or from the columns made up where the rank ran out
-    columns -= earlier.T @ overlap
-    shortened = np.square(overlap).sum(0).max() > 1e-6
-    return np.asarray(np.linalg.qr(columns)[0]) if shortened else columns
+def _orthonormal(columns: Array, earlier: Array) -> Array:
+    """(k, n) rows that span the (n, k) columns, which are orthogonal to (m, n) earlier rows."""
+    random = stream(0, "beyond the rank")
+    while True:
+        columns = np.linalg.qr(columns)[0]
+        overlap = earlier @ columns
+        columns -= earlier.T @ overlap
+        if not np.square(overlap).sum(0).max() > 1e-6:
+            return np.asarray(columns.T)
+        # Where the rank has run out, nothing may be left of a column. Any direction will do there.
+        columns += 1e-9 * random.standard_normal(columns.shape, np.float32)

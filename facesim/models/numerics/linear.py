@@ -103,12 +103,12 @@ def first_copies(rows: Array) -> Array:
     return copies
 
 
-def principal_axes(rows: Array, count: int) -> Array:
+def principal_axes(rows: Array, count: int, rough: bool = False) -> Array:
     """(k, P) float32 leading right singular vectors; k is less than `count` if the rank is.
 
     Each is signed so that its sum of cubes is positive, whatever the order of the rows.
     """
-    energy, vectors = leading_vectors(rows, count)
+    energy, vectors = leading_vectors(rows, count, rough)
     axes = ((vectors / np.sqrt(energy)).T.astype(rows.dtype) @ rows).astype(np.float32)
     return np.asarray(axes * np.copysign(1, np.vecdot(axes * axes, axes))[:, None])
 

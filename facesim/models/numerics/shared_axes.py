@@ -28,7 +28,7 @@ class SharedAxes:
     @classmethod
     def of(cls, rows: Array) -> Self:
         """For (n, D) float32 rows like those to come."""
-        axes = principal_axes(rows, SHARED_AXES)
+        axes = principal_axes(rows, SHARED_AXES, rough=True)
         if not len(axes):  # the rows are all zero, so any axis holds them
             return cls([(slice(1), np.ones((1, 1), np.float32))], np.ones((1, 1), np.float32))
         energy = np.square(rows @ axes.T, dtype=float).sum(0)
