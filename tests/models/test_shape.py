@@ -7,6 +7,7 @@ from facesim.lights.geometry import spiral, unit_vectors
 from facesim.models.base import Training
 from facesim.models.lighting.cone import Cone
 from facesim.models.lighting.harmonics import Harmonics
+from facesim.models.lighting.stereo import alternation
 from facesim.models.lighting.stereo.integrability import dome_frame, integrate
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.numerics.order import quantile
@@ -61,6 +62,13 @@ def test_a_wrong_integrable_frame_gives_way_to_the_dome(monkeypatch):
     assert bas_relief(Shape.of(factors).depth, depth)[1] < 0.15
     monkeypatch.setattr("facesim.models.lighting.stereo.shape._MOST_LOST", np.inf)
     assert bas_relief(Shape.of(factors).depth, depth)[1] > 0.5
+
+
+def test_a_black_face_with_no_pixel_to_sample_keeps_its_lights(monkeypatch):
+    for name in "_regress", "_inverse_moments":  # in Python, where indices are checked
+        monkeypatch.setattr(alternation, name, getattr(alternation, name).py_func)
+    nothing = np.zeros((3, 0))
+    assert np.array_equal(alternation.alternated(nothing, nothing, np.eye(3), True)[1], np.eye(3))
 
 
 def test_a_noisy_background_is_not_surface():

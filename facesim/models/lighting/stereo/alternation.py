@@ -36,7 +36,7 @@ def alternated(values: Array, state: Array, lights: Array, free: bool) -> tuple[
     by_image = _in_lanes(values), _in_lanes(state)
     field, found = np.zeros((3, padded(size))), _in_lanes(lights.T)
     _regress(*by_image, found, field, _ALTERNATIONS)
-    if free:
+    if free and size:  # black images leave no pixel to judge the lights by
         by_pixel = _in_lanes(values.T), _in_lanes(state.T)
         for _ in range(_ALTERNATIONS):
             _regress(*by_pixel, field, found, 1)
