@@ -1,6 +1,7 @@
 """The user's own classifiers, functions, networks and classes."""
 
 import pickle
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -121,6 +122,19 @@ def test_a_black_probe_ties_where_the_function_divides_by_zero(monkeypatch):
         "user_models.unit", lambda x: x / x.max((1, 2), keepdims=True), raising=False
     )
     assert not Embedding("user_models.unit").fit(training()).score(0 * PROBES).any()
+
+
+def test_a_model_may_have_a_setting_called_memory(monkeypatch):
+    @dataclass
+    class Forgetful:
+        memory: float = 0.5
+
+        def fit(self, training):
+            return Correlation().fit(training)
+
+    monkeypatch.setattr("user_models.Forgetful", Forgetful, raising=False)
+    cube = facesim.run(*TINY, "models=[correlation]", "+models.own._target_=user_models.Forgetful")
+    assert cube["correct"].sel(model="own").any()
 
 
 def test_a_classifier_that_fails_on_a_probe_says_so():
