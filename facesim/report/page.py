@@ -184,9 +184,9 @@ class _Page:
                 others = tuple(item for item in place.items() if item[0] not in compared)
                 label = ", ".join(self.choices[dim][place[dim]] for dim in compared)
                 galleries.setdefault(others, []).append((label, pictures))
-        for number, (key, picturess) in enumerate(galleries.items()):
-            place, first = dict(key), picturess[0][1]
-            rows = {name: [own.files[n] for n in own.index["given"]] for name, own in picturess}
+        for number, (key, labelled) in enumerate(galleries.items()):
+            place, first = dict(key), labelled[0][1]
+            rows = {name: [own.files[n] for n in own.index["given"]] for name, own in labelled}
             sources = [(name, [self.slots.source(f, place) for f in rows[name]]) for name in rows]
             self.slots.add("gallery", place, self.parts.gallery(first.index, sources))
             if not number:
