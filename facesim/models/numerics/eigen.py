@@ -21,7 +21,7 @@ def leading_vectors(rows: Array, count: int, rough: bool = False) -> tuple[Array
     `count`, the vectors are found by iteration, which stops at its first try if `rough`.
     """
     rows = rows.astype(float) if len(rows) <= _DOUBLE_UP_TO else rows
-    side = _whole_side(*rows.shape, count)
+    side = _whole_side(len(rows), rows.shape[1], count)
     if side == len(rows):
         return _largest(*np.linalg.eigh((rows @ rows.T).astype(float)), count, rows)
     if side is None:
