@@ -7,7 +7,7 @@ import numpy as np
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import kernel
-from facesim.compute.lanes import WIDTH, load, store
+from facesim.compute.lanes import WIDTH, load, prefetch, store
 from facesim.models.numerics.eigen import leading_vectors
 
 
@@ -60,6 +60,7 @@ def _gather_unit(flat: Array, runs: Array, centre: bool, rows: Array) -> None:
             else:
                 for step in range(0, count, WIDTH):
                     at = min(step, count - WIDTH)  # the last lanes overlap the ones before
+                    prefetch(flat, start + at + flat.shape[1])  # the next image
                     store(row, filled + at, load(flat, start + at) - origin)
             filled += count
         total = energy = 0.0
