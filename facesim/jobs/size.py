@@ -80,8 +80,7 @@ def _models(settings: Settings, load: Load) -> tuple[float, float, float]:
     fitted = fitting = scratch = 0.0
     for own in map(declared, settings.models.values()):
         rows = max(load.copy, load.images * own.feature_bytes)
-        # A user's model may have a setting of this name.
-        memory = own.memory(load) if callable(own.memory) else Memory(rows, fitting=rows)
+        memory = own.memory_bytes(load) if own.memory_bytes else Memory(rows, fitting=rows)
         fitted += memory.held
         fitting = max(fitting, fitted + memory.fitting)
         scratch = max(scratch, threads.count() * memory.each_thread)

@@ -96,8 +96,8 @@ class Model(Protocol):
     sees_color: true to be given RGB when the camera records it, in place of luminance
     log_posterior: true if a score is log P(face | probe), which yes/no tasks do not rescale
     feature_bytes: the memory that it takes for each image, which limits a batch of probes
-    memory(load): its `facesim.models.memory.Memory`; without this, it is taken to hold one copy of
-        the training images or of their features, and to fit with another
+    memory_bytes(load): its `facesim.models.memory.Memory`; without this, it is taken to hold a copy
+        of the training images or of their features, and to fit with another
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
     """
 
@@ -123,7 +123,7 @@ class Declared:
     sees_color: bool = False
     log_posterior: bool = False
     feature_bytes: int = 0
-    memory: Callable[[Load], Memory] | None = None
+    memory_bytes: Callable[[Load], Memory] | None = None
     one_process: bool = False
 
 

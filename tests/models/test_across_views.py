@@ -183,7 +183,7 @@ def test_a_sparse_template_slides_as_in_scipy():
 def test_a_face_takes_the_declared_memory(images, model):
     held = len(pickle.dumps(model.fit(training(images, model)))) / FACES
     load = Load(1, 1, 1, images.mask.sum(), images.camera)
-    assert held == pytest.approx(declared(model).memory(load).held, rel=0.1)
+    assert held == pytest.approx(declared(model).memory_bytes(load).held, rel=0.1)
 
 
 def test_the_learnt_search_brings_the_landmarks_home(images):

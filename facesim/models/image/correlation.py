@@ -16,7 +16,7 @@ class Correlation:
     nearest training image, which is 2r − 2 for a correlation r.
     """
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         return Memory(load.copy)
 
     def fit(self, training: Training) -> NearestNeighbour:

@@ -40,7 +40,7 @@ class Edges:
         float, Meta(ge=0.01, le=100, description="SD in mm of the blur of the edge map")
     ] = 2.0
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         return Memory(load.copy, fitting=2.25 * load.copy)
 
     def fit(self, training: Training) -> Recognizer:

@@ -62,7 +62,7 @@ class ElasticPatches:
 
     feature_bytes = 50_000  # a probe's samples, twice
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         textures = load.images * 8 * side_of(load.camera.size, load.camera.width) ** 2
         # A face's terms, and a share of those of the probes.
         return Memory(textures, each_thread=10e6 + 100e6 / threads.count())

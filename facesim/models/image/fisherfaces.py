@@ -35,7 +35,7 @@ class Fisherfaces:
         int, Meta(ge=1, le=10_000, description="most discriminants; also ≤ faces − 1")
     ] = 200
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         fitting = load.copy + leading_bytes(load.images, load.pixels, self.components)
         return Memory(load.faces * 50 * self.discriminants, fitting)
 

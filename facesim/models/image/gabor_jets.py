@@ -40,7 +40,7 @@ class GaborJets:
     def feature_bytes(self) -> int:
         return 4 * self.grid**2 * self.scales * self.orientations
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         jets = load.images * self.feature_bytes
         return Memory(jets, fitting=jets)
 

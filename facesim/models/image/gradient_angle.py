@@ -39,7 +39,7 @@ class GradientAngle:
         float, Meta(ge=0, le=20, description="SD in mm of the blur before the gradient")
     ] = 1.0
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         return Memory(2 * load.copy, fitting=2 * load.copy)
 
     def fit(self, training: Training) -> Recognizer:

@@ -64,7 +64,7 @@ class InverseGraphics:
     knows = ("face_class",)
     needs_linear = True
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         # A head, its likeness, what the first pass keeps of that, and one training image.
         held = load.faces * (185e3 + 5 * load.pixels)
         # The prior and the templates, the remembered probes, and each image that is fitted.

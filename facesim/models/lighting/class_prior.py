@@ -97,7 +97,7 @@ class ClassPrior:
         lights = ("stated_lights",) if self.known_lights else ()
         return ("face_class", "training_poses", *lights)
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         tiled = 1.16 * min(load.pixels, _OVAL * self.size**2)  # tiles at the rim are part empty
         places = self.heads * (min(self.size, (load.pixels / _OVAL) ** 0.5) + 2 * MARGIN) ** 2
         # The examples under a face's lights, and a share of their two tables.

@@ -69,8 +69,8 @@ class ConeCast(Photometric):
     def knows(self) -> tuple[str, ...]:
         return (*super().knows, "face_class") if self.turn else super().knows
 
-    def memory(self, load: Load) -> Memory:
-        shapes, pitch = super().memory(load), load.camera.width / load.camera.size
+    def memory_bytes(self, load: Load) -> Memory:
+        shapes, pitch = super().memory_bytes(load), load.camera.width / load.camera.size
         coarse = load.pixels * min(pitch / PITCH, 1) ** 2
         if self.turn:
             rays = (self.rays + 100) * coarse + 200e3

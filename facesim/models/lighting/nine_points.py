@@ -27,8 +27,8 @@ class NinePoints(Photometric):
     The nine images are rendered from the surface that photometric stereo recovers.
     """
 
-    def memory(self, load: Load) -> Memory:
-        shapes = super().memory(load)
+    def memory_bytes(self, load: Load) -> Memory:
+        shapes = super().memory_bytes(load)
         return replace(shapes, held=shapes.held + self.fits(load) * 9 * 4 * load.pixels)
 
     def fit_pose(self, training: Training) -> RenderedSubspaces:

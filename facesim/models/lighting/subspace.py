@@ -24,7 +24,7 @@ class Subspace(OnePose):
     This model takes the three that fit a face's training images best.
     """
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         return Memory(self.fits(load) * 3 * 4 * load.pixels)
 
     def fit_pose(self, training: Training) -> "Subspaces":

@@ -62,7 +62,7 @@ class ActiveAppearance:
 
     knows = ("training_landmarks", "training_poses", "orientation")
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         # The displacements' errors, the detail of the images learnt from, and the landmarks.
         fitting = 30e6 + 80e3 * min(load.images, _MOST_IMAGES) + LANDMARK_BYTES * load.images
         return Memory(load.images * 8 * self.modes, fitting)

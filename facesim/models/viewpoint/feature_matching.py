@@ -107,7 +107,7 @@ class FeatureMatching:
         """A stored view, as every training image is if their poses are far apart."""
         return _FEATURE_BYTES * self.features
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         # A block's correlations and affinities at the finest scale, and an image's corners.
         each_thread = 8 * WIDTH * (max(_SCALES.values()) * self.features) ** 2 + 3e6
         held = max(load.copy, load.images * self.feature_bytes)

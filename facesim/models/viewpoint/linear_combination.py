@@ -43,8 +43,8 @@ class LinearCombination(ProjectionMemory):
 
     knows = ("training_landmarks", "training_poses", "orientation")
 
-    def memory(self, load: Load) -> Memory:
-        return replace(super().memory(load), fitting=LANDMARK_BYTES * load.images)
+    def memory_bytes(self, load: Load) -> Memory:
+        return replace(super().memory_bytes(load), fitting=LANDMARK_BYTES * load.images)
 
     def fit(self, training: Training) -> Recognizer:
         marks = in_mm(training.given["training_landmarks"], training.camera)

@@ -36,7 +36,7 @@ _BATCH = 96  # probes that share the work of placing a face's points under each 
 class ProjectionMemory:
     """What a model that uses this search declares of its memory."""
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         face = 32 * (POINTS + 2 * _POINTS_COARSE + len(_turns())) + 4000  # its tables and starts
         # A batch of probes, in a frame that holds a whole head.
         return Memory(load.faces * face, each_thread=300e3 * _BATCH)

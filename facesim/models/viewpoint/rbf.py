@@ -40,7 +40,7 @@ class RBF:
         float, Meta(ge=1e-5, le=100, description="larger values smooth, and do not interpolate")
     ] = 0.001
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         return Memory(load.copy, load.copy, each_thread=3 * 8 * _MOST_UNITS)
 
     def fit(self, training: Training) -> Recognizer:

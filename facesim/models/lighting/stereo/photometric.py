@@ -106,7 +106,7 @@ class Photometric(OnePose):
     def knows(self) -> tuple[str, ...]:
         return super().knows + (("training_lights",) if self.known_lights else ())
 
-    def memory(self, load: Load) -> Memory:
+    def memory_bytes(self, load: Load) -> Memory:
         # The factors and the shape, whose frame has about 1.7 times the pixels of an oval.
         held = self.fits(load) * 40 * load.pixels
         return Memory(held, each_thread=1500 * load.pixels)  # mostly to integrate a surface
