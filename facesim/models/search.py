@@ -16,10 +16,12 @@ from facesim.compute import threads
 from facesim.compute.arrays import Array, evenly_spaced
 from facesim.compute.jit import kernel
 from facesim.models.base import Estimates, FirstPass, Recognizer
+from facesim.models.numerics.order import median
 
 FIRST_WIDTH = 16
 MOST_SHARE = 0.25  # of the faces; beyond it, scoring them all together is quicker than in pairs
 _ORDINARY = 4  # further faces that are scored exactly, to put the estimates on the right scale
+_CLEAR = 0.5  # SDs beyond chance; set on built-in heads of seed 0 under the Yale lights
 _ROUNDING = 1e-5  # relative; a face this near the best may tie with it
 
 
@@ -85,6 +87,16 @@ def refine(
     if hopeless.any():
         scores[unsure[hopeless]] = in_full(unsure[hopeless])
     return int(all_exact.size + len(which) + hopeless.sum() * (faces - chosen.shape[1]))
+
+
+def no_leader(estimates: Array) -> Array:
+    """(n,) whether a probe's best of (n, F) estimates stands out no more than chance allows.
+
+    That is so of a probe that is nearly all shadow. A first pass that then says little, as the
+    right face's error is unlike the others', should score it in full.
+    """
+    by_chance = np.sqrt(2 * np.log(estimates.shape[1])) + _CLEAR
+    return np.asarray(estimates.max(1) - median(estimates) <= by_chance * estimates.std(1))
 
 
 def _exact(estimates: Estimates, which: Array, faces: Array) -> Array:

@@ -121,6 +121,14 @@ def test_the_first_pass_is_a_close_lower_bound_and_its_pairs_are_exact():
     np.testing.assert_allclose(estimates.exact(rows, faces), expected[rows, faces], atol=1e-6)
 
 
+def test_a_probe_that_resembles_no_face_is_scored_in_full():
+    matcher, probes = fitted(ElasticPatches(), 64, 64, np.arange(8).repeat(4), noise=0.1)
+    strangers = np.ascontiguousarray(probes[:4, ::-1, ::-1])
+    np.testing.assert_allclose(
+        matcher.first_pass()(strangers).scores, matcher.score(strangers), atol=1e-6
+    )
+
+
 def test_images_that_are_unlike_each_other_leave_no_first_pass():
     matcher, _ = fitted(ElasticPatches(), 64, 64, np.arange(3).repeat(4), noise=10)
     assert matcher.first_pass() is None

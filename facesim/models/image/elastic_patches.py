@@ -22,6 +22,7 @@ from facesim.models.image.sliding import ProbeTerms, Sliding, groups_of
 from facesim.models.image.texture import Texture, side_of
 from facesim.models.memory import Load, Memory
 from facesim.models.numerics.linear import in_blocks
+from facesim.models.search import no_leader
 
 _SAMPLING = 2.0  # mm between the samples in a patch
 _PROBES = 1024  # that all threads match at once, so that a studied image is seldom transformed
@@ -126,7 +127,10 @@ class StudiedTextures:
         def estimates(probes: Array) -> Estimates:
             samples = self._samples(probes)
             best = np.maximum.reduceat(self._for_each(samples, apart, groups), firsts)
-            return Estimates(np.ascontiguousarray(best.T), partial(self._pairs, samples))
+            scores = np.ascontiguousarray(best.T)
+            if (unsure := no_leader(scores)).any():
+                scores[unsure] = self.score(probes[unsure])
+            return Estimates(scores, partial(self._pairs, samples))
 
         return estimates
 

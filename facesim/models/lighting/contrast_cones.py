@@ -20,29 +20,19 @@ from facesim.models.lighting.pairs import every_pair, on_all_threads
 from facesim.models.lighting.stereo.photometric import Factors
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.numerics.linear import in_blocks, pictures, unit_pixels, unit_rows
-from facesim.models.numerics.order import median
+from facesim.models.search import no_leader
 
 _BY_DISTANCE = 0.07  # the weight of the log of the squared distance, beside a correlation's
 _NEAREST = 1e-3  # added to a squared distance: the rays are too few to come much nearer
 # These three were set on built-in heads of seed 0. The cost halves the rays that are used.
 _BLOCKS_ACROSS, _RAY_COST, _HALF_EDGE = 21, 0.3, 1 / 20
 _TOGETHER = 128  # probes that meet a face's rays while those are in the cache
-_CLEAR = 0.5  # SDs beyond chance; set on built-in heads of seed 0 under the Yale lights
 _TEMPLATES, _TEMPLATE_CAP = 16, 110.0  # lights for estimates, and degrees from the camera
 
 
 def nearness(explained: Array) -> Array:
     """What the share of a probe's energy that a cone explains adds to a correlation of contrast."""
     return np.asarray(-_BY_DISTANCE * np.log(np.maximum(1 - explained, 0) + _NEAREST))
-
-
-def _no_leader(estimates: Array) -> Array:
-    """(n,) whether a probe's best of (n, F) estimates stands out no more than chance allows.
-
-    That is so of a probe that is nearly all shadow, whose estimates then say little.
-    """
-    by_chance = np.sqrt(2 * np.log(estimates.shape[1])) + _CLEAR
-    return np.asarray(estimates.max(1) - median(estimates) <= by_chance * estimates.std(1))
 
 
 def coarser(training_mask: Array, pitch: float) -> tuple[Array, float]:
@@ -128,7 +118,7 @@ class ContrastCones(Surfaces):
             each_without_blas_threads(
                 add_contrast, [np.flatnonzero(light == k) for k in np.unique(light)]
             )
-            if (unsure := _no_leader(scores)).any():
+            if (unsure := no_leader(scores)).any():
                 scores[unsure] = self.score(probes[unsure])
             return Estimates(scores, partial(on_all_threads, partial(self._exact, blocks, seen)))
 
