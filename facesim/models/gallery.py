@@ -74,9 +74,8 @@ class NearestNeighbour:
     ) -> "NearestNeighbour":
         """From the (N, P) standardised training images."""
         if projection is not None:
-            rows = in_blocks(lambda some: some @ projection.T, rows, len(projection))[
-                first_copies(rows)
-            ]
+            features = in_blocks(lambda some: some @ projection.T, rows, len(projection))
+            rows = features[first_copies(rows)]
         return cls(mask, projection, FaceRows.of(DISTANCE, rows, labels))
 
     def features(self, images: Array) -> Array:

@@ -16,8 +16,9 @@ from facesim.compute.jit import U, exact_kernel, kernel
 from facesim.compute.lanes import WIDTH, Lanes, load, prefetch, splat, store
 from facesim.errors import CannotTrain
 from facesim.models.lighting.lit_runs import STEP, STRETCH, gram_of_runs, lit_runs
-from facesim.models.lighting.pairs import group_end, into_lanes
+from facesim.models.lighting.pairs import into_lanes
 from facesim.models.numerics import nnls
+from facesim.models.numerics.pair_products import group_end
 
 _AHEAD = 1024  # numbers of a basis that are fetched from memory before their turn
 

@@ -11,8 +11,8 @@ from facesim.compute.halves import first_halves, paired, second_halves
 from facesim.compute.jit import F, Scalar, U, kernel
 from facesim.compute.lanes import WIDTH, load, root, splat, store, total
 from facesim.models.lighting.contrast import Contrast, Seen, best_correlation
-from facesim.models.lighting.pairs import group_end
 from facesim.models.numerics import nnls
+from facesim.models.numerics.pair_products import group_end
 
 _TOGETHER = 4  # probes that are multiplied at once
 

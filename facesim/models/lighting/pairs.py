@@ -33,15 +33,6 @@ def on_all_threads(score: ScorePairs, probes: Array, faces: Array) -> Array:
 
 
 @kernel
-def group_end(faces: Array, start: int, most: int) -> int:
-    """The end of the pairs from `start` that share a face, of which this many are taken."""
-    stop = start + 1
-    while stop < min(len(faces), start + most) and faces[stop] == faces[start]:
-        stop += 1
-    return stop
-
-
-@kernel
 def into_lanes(rows: Array, probes: Array, block: Array, held: Array) -> None:
     """Copies these of (n, P) rows to the first lanes of a block of P rows, unless it has them.
 

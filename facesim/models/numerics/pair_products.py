@@ -6,9 +6,17 @@ from facesim.compute.arrays import Array
 from facesim.compute.fours import four_zeros, plus
 from facesim.compute.jit import kernel
 from facesim.compute.lanes import WIDTH, load, total
-from facesim.models.lighting.pairs import group_end
 
 _STRIP = 2048  # numbers of every probe, which stay in the cache while the faces' rows pass
+
+
+@kernel
+def group_end(faces: Array, start: int, most: int) -> int:
+    """The end of the pairs from `start` that share a face, of which this many are taken."""
+    stop = start + 1
+    while stop < min(len(faces), start + most) and faces[stop] == faces[start]:
+        stop += 1
+    return stop
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.compute.jit import F, Scalar, U, kernel
 from facesim.compute.lanes import WIDTH, Lanes, load, most, prefetch, splat, store, total, zeros
-from facesim.models.lighting.pairs import group_end
+from facesim.models.numerics.pair_products import group_end
 
 _PAIRS = 2048  # whose tiles are held at once
 _FACES = 4  # that share each reading of a probe
