@@ -1,14 +1,13 @@
 """Compares searched answers with exhaustive ones, for 500 faces in each of eight scenes.
 
-    python -m tools.check_search ICT_FOLDER correlation subspace cone [--seconds 60]
+    python -m tools.check_search ICT_FOLDER correlation subspace cone [--probed 50]
 
-A model sees all 32,000 or so probes of a scene, unless their exhaustive scores take longer than
-`--seconds` of CPU time. The heads are of seed 1, as the search was developed on those of seed 0.
+A model sees all 32,000 or so probes of a scene, or those of the first `--probed` faces.
+The heads are of seed 1, as the search was developed on those of seed 0.
 """
 
 from argparse import ArgumentParser
 from itertools import product
-from time import process_time
 
 import numpy as np
 
@@ -22,20 +21,18 @@ SCENES = list(product(("builtin", "ict"), ("harvard", "yaleb"), ("ideal", "photo
 HEADER = "| Scene | Model | Probes | Same answer (%) | Accuracy moves (points) | Scored (%) |"
 
 
-def rows(overrides, budget):
+def rows(overrides, probed):
     settings = settings_from([f"faces.count={FACES}", "seed=1", "cache=false", *overrides])
     images = settings.image_set()
     examiner = Job.of(settings, images, {}).examiner(images)
     trained = examiner.study(range(FACES))
     audits = audited(examiner, trained)
-    spent, found = dict.fromkeys(audits, 0.0), {audit: [] for audit in audits}
-    for faces, _, inputs in examiner.shown(trained, images.present):
-        if not (active := [audit for audit in audits if spent[audit] < budget]):
-            break
-        for audit in active:
-            probes, start = inputs.for_model(examiner.models[audit.label]), process_time()
+    found = {audit: [] for audit in audits}
+    wanted = images.present & (np.arange(FACES) < probed)[:, None]
+    for faces, _, inputs in examiner.shown(trained, wanted) if audits else ():
+        for audit in audits:
+            probes = inputs.for_model(examiner.models[audit.label])
             full = audit.search.recognizer.score(probes)
-            spent[audit] += process_time() - start
             found[audit].append(
                 [standing(s, faces) for s in (audit.search.score(probes, faces), full)]
             )
@@ -59,14 +56,16 @@ def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("ict", help="the folder of ICT-FaceKit")
     parser.add_argument("models", nargs="+")
-    parser.add_argument("--seconds", type=float, default=float("inf"))
+    parser.add_argument("--probed", type=int, default=FACES)
     parser.add_argument("--scenes", type=int, nargs="+", default=range(8), help="by number, 0 to 7")
+    parser.add_argument("--set", nargs="+", default=[], help="overrides, such as a network's name")
     arguments = parser.parse_args()
     print(f"{HEADER} Same rank (%) | Margin's error (%) |\n|{'---|' * 8}")
     for scene in (SCENES[number] for number in arguments.scenes):
         overrides = [f"{k}={v}" for k, v in zip(("faces", "lights", "capture"), scene, strict=True)]
         overrides += [f"faces.path={arguments.ict}"] if scene[0] == "ict" else []
-        for row in rows([*overrides, f"models=[{','.join(arguments.models)}]"], arguments.seconds):
+        overrides += [f"models=[{','.join(arguments.models)}]", *arguments.set]
+        for row in rows(overrides, arguments.probed):
             print(f"| {' '.join(scene)} | {' | '.join(map(str, row))} |", flush=True)
 
 
