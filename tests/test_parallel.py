@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 import xarray as xr
@@ -46,3 +48,14 @@ def test_a_run_on_two_dask_workers_gives_the_same_cube():
         cube = facesim.run(*TINY, LINEAR, f"dask={cluster.scheduler_address}")
         assert tasks() > before + 5
     xr.testing.assert_allclose(cube, facesim.run(*TINY, LINEAR), atol=1e-3)
+
+
+def test_a_limit_holds_for_a_blas_that_loads_later():
+    script = """
+from threadpoolctl import threadpool_info
+from facesim.compute import threads
+with threads.limited(1):
+    import scipy.linalg
+    print({library["num_threads"] for library in threadpool_info()})
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "{1}"

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -16,8 +17,12 @@ Result = TypeVar("Result")
 
 _budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
 _cores = cache(cpu_count)
-# Finding the libraries takes longer than a small batch.
-_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
+
+
+@cache  # finding the libraries takes longer than a small batch
+def _blas() -> ThreadpoolController:
+    import_module("scipy.linalg")  # it has a BLAS of its own, which no limit reaches until it loads
+    return ThreadpoolController().select(user_api="blas")
 
 
 def count() -> int:
@@ -28,6 +33,8 @@ def count() -> int:
 @contextmanager
 def limited(threads: int | None) -> Iterator[None]:
     """Holds kernels and BLAS to this many threads; None keeps the present budget."""
+    if threads:
+        _blas()
     token = _budget.set(threads or count())
     try:
         with threadpool_limits(threads and min(threads, _cores())):
