@@ -16,7 +16,6 @@ from facesim.database.layout import FileLayout
 from facesim.database.settings import Map
 from facesim.database.truth import rendered, truths, write_truth
 from facesim.images.base import ImageSet
-from facesim.tasks.examiner import most_at_once
 
 
 class Tally(TypedDict):
@@ -27,7 +26,7 @@ class Tally(TypedDict):
 def batches(images: ImageSet, face: int) -> Iterator[Array]:
     """The views that a face has, a few at a time."""
     views = np.flatnonzero(images.present[face])
-    step = most_at_once(images, (), 0)
+    step = images.batch_length
     return (views[start : start + step] for start in range(0, len(views), step))
 
 

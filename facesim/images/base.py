@@ -98,6 +98,11 @@ class ImageSet(ABC):
         return 4 * prod(self.image_shape)
 
     @property
+    def batch_length(self) -> int:
+        """How many images a worker takes at once."""
+        return max(1, BATCH_BYTES // self.image_bytes)
+
+    @property
     def held_bytes(self) -> int:
         return len(self._held.faces) * len(self.views) * self.image_bytes
 
@@ -141,7 +146,7 @@ class ImageSet(ABC):
 
         A face's long series is made in batches, as memory is slow to touch for the first time.
         """
-        count, step = len(self.views), max(1, BATCH_BYTES // self.image_bytes)
+        count, step = len(self.views), self.batch_length
         stack = np.empty((len(self.faces), count, *self.image_shape), np.float32)
         starts = range(0, count, step)
         places = [own[start : start + step] for own in stack for start in starts]
@@ -173,12 +178,12 @@ class ImageSet(ABC):
     def _averages(self) -> Averages:
         """For each view, over the first faces that have it."""
         camera, taken = self.camera, np.zeros(len(self.views), int)
-        averages, step = Averages(camera.match, camera.match_views), BATCH_BYTES // self.image_bytes
+        averages, step = Averages(camera.match, camera.match_views), self.batch_length
         for face, present in enumerate(self.present):
             wanted = np.flatnonzero(present & (taken < _AVERAGED))
             taken[wanted] += 1
-            for start in range(0, len(wanted), step + 1):
-                views = wanted[start : start + step + 1]
+            for start in range(0, len(wanted), step):
+                views = wanted[start : start + step]
                 images, shown = self.noiseless(face, views), self.coverages(face, views)
                 for view, image, coverage in zip(views.tolist(), images, shown, strict=True):
                     averages.add(view, camera.retouch(image, coverage), coverage)

@@ -19,7 +19,7 @@ from facesim.tasks.examiner import most_at_once
 
 _CELL_BYTES = 48  # three measures and a predicted name
 _REPORT_BYTES = 45, 150  # for each trial; and at least so many for each trial of one model
-_SCORE_BYTES = 12  # a score, and a float64 to judge it in
+_JUDGED_BYTES = 12  # a score, and a float64 to judge it in
 _EXAMPLES_BYTES = 1e6
 PROCESS_BYTES = 270e6  # Python, the libraries and the kernels
 _FEWER = "lower faces.count or camera.size, or use fewer lights"
@@ -60,7 +60,7 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     fitted, fitting, scratch = _models(settings, load)
     copies = 1 if settings.normalizer.keeps_linear else 2
     # A probe is an image, perhaps normalised too, and a model's row; then its work or its scores.
-    probe = (copies + 1) * images.image_bytes + max(images.image_bytes, _SCORE_BYTES * studied)
+    probe = (copies + 1) * images.image_bytes + max(images.image_bytes, _JUDGED_BYTES * studied)
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * probe
     rendering = images.working_bytes * threads.count()
     stages: list[dict[str, float]] = [
@@ -92,7 +92,7 @@ def size_of_rendering(images: ImageSet, held: float = 0, file_bytes: float = 0) 
     count = len(images.faces) * len(images.views)
     if file_bytes and count < 10**8:  # else `present` is too large to sum, and all true
         count = int(images.present.sum())
-    batch = min(len(images.views), most_at_once(images, (), 0)) * images.image_bytes
+    batch = min(len(images.views), images.batch_length) * images.image_bytes
     working = (images.working_bytes + batch) * min(threads.count(), len(images.faces))
     advice = f"{_FEWER}; `facesim render` streams to disk" if held else _FEWER
     return Size(count, held, count * file_bytes, {_FINE: working}, advice)
