@@ -14,7 +14,7 @@ from facesim.images.rendered import Rendered
 from facesim.lights.geometry import unit_vectors
 from facesim.models import geometry_given
 
-MOST_BYTES = 4 * 2**30  # of images that one model may hold
+_MOST_BYTES = 4 * 2**30  # of images that one model may hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +78,9 @@ def _true_heads(source: Provenance) -> TrueHeads:
         len(images.views),
         int(images.mask.sum()) * (3 if camera.color else 1),
     )
-    if (needed := 4 * np.prod(shape, dtype=float)) > MOST_BYTES:
+    if (needed := 4 * np.prod(shape, dtype=float)) > _MOST_BYTES:
         raise CannotTrain(f"would hold {needed / 2**30:.1f} GiB, and the limit is "
-                          f"{MOST_BYTES // 2**30}: lower camera.size")  # fmt: skip
+                          f"{_MOST_BYTES // 2**30}: lower camera.size")  # fmt: skip
     quiet = replace(camera, noise=0.0), replace(images.capture, read_noise=0.0)
     clean, truth = replace(images, camera=quiet[0], capture=quiet[1]), np.empty(shape, np.float32)
 

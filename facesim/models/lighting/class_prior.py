@@ -18,9 +18,7 @@ from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.compute.lanes import zeros
 from facesim.compute.threads import each_without_blas_threads
-from facesim.errors import CannotTrain
 from facesim.models.base import Recognizer, Training
-from facesim.models.knowledge import MOST_BYTES
 from facesim.models.lighting.by_pose import BestPose
 from facesim.models.lighting.prior.lamps import LAMPS, LightMeter
 from facesim.models.lighting.prior.look_alikes import LIGHTS, look_alikes
@@ -72,7 +70,6 @@ class ClassPrior:
     - Its prior is of upright heads, and it is not told of `camera.inverted=true`, so inversion
       costs it.
     - It works at 64² pixels at most (`size`), where it holds about 2 MB for each face and pose.
-      Past 4 GiB it is refused.
     """
 
     heads: Annotated[int, Meta(ge=2, le=500, description="built-in heads that it learns from")] = 48
@@ -107,10 +104,6 @@ class ClassPrior:
     def fit(self, training: Training) -> Recognizer:
         frame = WorkingFrame.of(training.camera, training.mask, self.size, self.tile)
         poses, group = np.unique(training.given["training_poses"], axis=0, return_inverse=True)
-        needed = 4 * len(poses) * training.faces * (len(LAMPS) + 1) * frame.slots.size
-        if needed > MOST_BYTES:
-            raise CannotTrain(f"would hold {needed / 2**30:.1f} GiB, and the limit is "
-                              f"{MOST_BYTES // 2**30}: lower its size")  # fmt: skip
         images = frame.reduced(training.images)
         directions = training.given.get("stated_lights", np.full((len(images), 3), np.nan))
         faces, views = [], []
