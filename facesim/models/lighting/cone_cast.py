@@ -90,18 +90,16 @@ class ConeCast(Photometric):
 
             return TurnedCones.of(self, training)
         if self.compare == "contrast":
-            return ContrastCones.of(*self._surfaces(training))
+            return ContrastCones.of(self.factorize(training), self._caster(training))
         return self.cones(training)
 
     def cones(self, training: Training) -> "CastCones":
         """The cones in the pose that was studied."""
-        return CastCones.of(*self._surfaces(training))
+        return CastCones.of(self.factorize(training), self._caster(training))
 
-    def _surfaces(self, training: Training) -> tuple[list[Factors], list[Shape], CastRays]:
-        factors = self.factorize(training)
+    def _caster(self, training: Training) -> CastRays:
         directions = spiral(self.rays, _CAP).astype(np.float32, "C")
-        caster = CastRays.of(training.mask, training.pixel_size, directions)
-        return factors, each_without_blas_threads(Shape.of, factors), caster
+        return CastRays.of(training.mask, training.pixel_size, directions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +108,14 @@ class CastCones(Surfaces, Cones):
     grams: list[Array]
 
     @classmethod
-    def of(cls, factors: list[Factors], shapes: list[Shape], caster: CastRays) -> Self:
-        visibility = each_without_blas_threads(caster.visibility, shapes)
-        grams = each_without_blas_threads(
-            lambda face: gram_of(caster.rays(shapes[face], visibility[face])), range(len(shapes))
+    def of(cls, factors: list[Factors], caster: CastRays) -> Self:
+        def learn(own: Factors) -> tuple[Shape, Array, Array]:
+            shape = Shape.of(own)
+            visibility = caster.visibility(shape)
+            return shape, visibility, gram_of(caster.rays(shape, visibility))
+
+        shapes, visibility, grams = map(
+            list, zip(*each_without_blas_threads(learn, factors), strict=True)
         )
         return cls(caster.mask, len(shapes), factors, shapes, caster, visibility, grams)
 

@@ -26,7 +26,7 @@ _BY_DISTANCE = 0.07  # the weight of the log of the squared distance, beside a c
 _NEAREST = 1e-3  # added to a squared distance: the rays are too few to come much nearer
 # These three were set on built-in heads of seed 0. The cost halves the rays that are used.
 _BLOCKS_ACROSS, _RAY_COST, _HALF_EDGE = 21, 0.3, 1 / 20
-_TOGETHER = 128  # probes that meet a face's rays while those are in the cache
+_TOGETHER = 256  # probes that meet a face's rays while those are in the cache
 _TEMPLATES, _TEMPLATE_CAP = 16, 110.0  # lights for estimates, and degrees from the camera
 
 
@@ -57,22 +57,24 @@ class ContrastCones(Surfaces):
     held: HeldRays
 
     @classmethod
-    def of(cls, factors: list[Factors], shapes: list[Shape], caster: CastRays) -> Self:
+    def of(cls, factors: list[Factors], caster: CastRays) -> Self:
         mask, pitch = coarser(caster.mask, factors[0].pitch)
         contrast = Contrast.of(mask, pitch, _HALF_EDGE)
         coarse = CastRays.of(mask, pitch, caster.directions)
         across = min(len(mask), _BLOCKS_ACROSS)
         blocks = imaging.resized(mask, (across, across)) > 0
         to_blocks, front = Reduction.of(mask, blocks), frontal(caster.directions)
-        held = held_rays(len(shapes), len(caster.directions), blocks.sum(), contrast)
+        held = held_rays(len(factors), len(caster.directions), blocks.sum(), contrast)
 
-        def prepare(face: int) -> None:
-            shape = shapes[face].resized(len(mask))
-            rays = coarse.rays(shape, coarse.visibility(shape))
+        def learn(face: int) -> Shape:
+            shape = Shape.of(factors[face])
+            small = shape.resized(len(mask))
+            rays = coarse.rays(small, coarse.visibility(small))
             rays /= rays.max() + np.float32(1e-30)
             hold(held, face, contrast, rays, to_blocks(rays), front)
+            return shape
 
-        each_without_blas_threads(prepare, range(len(shapes)))
+        shapes = each_without_blas_threads(learn, range(len(factors)))
         reduce = Reduction.of(caster.mask, mask)
         return cls(factors, shapes, caster, contrast, reduce, to_blocks, held)
 

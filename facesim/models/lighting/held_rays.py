@@ -72,9 +72,11 @@ def compared(
             product = energy + costs[probe] * weights.sum()  # of the relit face with the probe
             found[0, pair] = product * product / max(energy, 1e-30)
             gain, fill = _mixed_contrast(parts, active, weights, contrast), seen.fill[probe]
-            for at in range(0, len(contrast), WIDTH):
-                store(contrast, at, gain * load(contrast, at) + fill * load(filled, at))
-            found[1, pair] = best_correlation(contrast, seen, probe)
+            if fill > 0:
+                for at in range(0, len(contrast), WIDTH):
+                    store(contrast, at, gain * load(contrast, at) + fill * load(filled, at))
+                gain = F(1)
+            found[1, pair] = gain * best_correlation(contrast, seen, probe)
     return found
 
 

@@ -137,5 +137,7 @@ def _outline(mean_image: Array, mask: Array, pitch: float) -> Array:
     if not lit.any():
         return np.asarray(lit)
     far = mask & (ndimage.distance_transform_edt(~lit) > _GAP / pitch)
-    closed = ndimage.distance_transform_edt(~far) > _GAP / pitch if far.any() else mask
+    if not far.any():
+        return mask
+    closed = ndimage.distance_transform_edt(~far) > _GAP / pitch
     return np.asarray(ndimage.binary_fill_holes(closed & mask) & mask)
