@@ -26,7 +26,13 @@ def text_of(page):
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(text_of(p))], ids=lambda p: p.stem
+    "page",
+    [
+        pytest.param(page, marks=[] if page.name == "README.md" else [pytest.mark.slow])
+        for page in PAGES
+        if BLOCK.search(text_of(page))
+    ],
+    ids=lambda page: page.stem,
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -20,6 +20,7 @@ def python(code, **environment):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_kernels_run_with_nowhere_to_cache_them():
     # Permissions do not bind root, so this is the check that numba makes of each cache folder.
     read_only = """
@@ -31,6 +32,7 @@ caching._CacheLocator.ensure_cache_path = refuse
     python(read_only + BLUR)
 
 
+@pytest.mark.slow
 def test_a_run_without_the_compiler_gives_the_same_answers():
     import facesim
 

@@ -30,6 +30,7 @@ def test_the_size_of_a_batch_changes_no_result(monkeypatch):
     xr.testing.assert_allclose(facesim.run(*TINY, "models=[correlation]"), whole, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_run_on_two_dask_workers_gives_the_same_cube():
     distributed = pytest.importorskip("distributed")
     with (

@@ -44,3 +44,12 @@ def test_the_estimate_counts_each_studied_pose_of_a_model_that_fits_them_apart()
         return plan_of(run, Composer()).jobs[0].size.memory
 
     assert memory() - memory("models.cone_cast.by_pose=false") > 2 * 100 * 1e6
+
+
+def test_the_estimate_counts_what_class_prior_holds_of_each_face(monkeypatch):
+    plan = plan_of(["faces.count=3000", "models=[class_prior]"], Composer())
+    monkeypatch.setattr(resources, "memory_limit", lambda: 12e9)
+    plan.require_room(None)
+    monkeypatch.setattr(resources, "memory_limit", lambda: 6e9)
+    with pytest.raises(facesim.InputError, match="GB of memory"):
+        plan.require_room(None)

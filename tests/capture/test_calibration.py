@@ -51,6 +51,7 @@ def test_a_known_capture_is_recovered_from_other_heads(tmp_path):
     assert found["lamp_gain"] < 0.02 and found["warp"] < 0.1 and found["relief"] < 0.06
 
 
+@pytest.mark.slow
 def test_given_keys_are_held_and_nothing_is_overwritten(photographs, tmp_path, capsys):
     from facesim.calibration.fit import RANGES
 
@@ -68,6 +69,7 @@ def test_given_keys_are_held_and_nothing_is_overwritten(photographs, tmp_path, c
     assert "needs photographs" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_validity_sets_as_many_heads_beside_the_people(photographs):
     cube = facesim.run("experiment=validity", *photographs, "models=[correlation]", "seed=0,1")
     alone = facesim.run(*photographs, "models=[correlation]")

@@ -85,6 +85,7 @@ def test_exported_heads_come_back_as_they_were(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_heads_exported_from_ict_run_with_a_path_alone(ict_path, tmp_path):
     assert (
         main(["heads", "faces=ict", f"faces.path={ict_path}", "faces.count=3", f"out={tmp_path}"])

@@ -119,6 +119,7 @@ def test_ctrl_c_keeps_what_is_done_and_says_how_to_go_on(lab, capsys):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+@pytest.mark.slow
 def test_a_sweep_killed_outright_leaves_no_worker_and_resumes(lab):
     whole = run(lab, *FRAGILE, BASIC)
     lab.take("fits")

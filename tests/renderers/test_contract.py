@@ -197,6 +197,7 @@ def test_mitsuba_refuses_to_leave_shadows_out():
         Mitsuba("attached")
 
 
+@pytest.mark.slow
 def test_a_machine_without_opengl_is_told_what_to_install():
     program = "import facesim; facesim.render('renderer=pyrender', 'faces.count=1', 'cache=false')"
     no_driver = os.environ | {"PYOPENGL_PLATFORM": "egl", "__EGL_VENDOR_LIBRARY_FILENAMES": "none"}

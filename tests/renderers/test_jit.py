@@ -2,10 +2,13 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 HEADER = "from facesim.compute.jit import kernel\n"
 PROGRAM = "from outer import twice; print(twice(), sum(twice.stats.cache_hits.values()))"
 
 
+@pytest.mark.slow
 def test_a_cached_kernel_is_reused_until_one_that_it_calls_changes(tmp_path):
     """The folder takes no cache, as in a read-only installation."""
     (tmp_path / "__pycache__").write_text("a file is in the way")
@@ -21,6 +24,7 @@ def test_a_cached_kernel_is_reused_until_one_that_it_calls_changes(tmp_path):
     assert [run(1), run(1), run(4)] == [[b"2", b"0"], [b"2", b"1"], [b"8", b"0"]]
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_while_storing_a_kernel_leaves_no_older_one_in_use(tmp_path):
     def run(value, before=""):
         (tmp_path / "outer.py").write_text(f"{HEADER}@kernel\ndef twice():\n    return {value}\n")

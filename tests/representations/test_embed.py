@@ -69,6 +69,7 @@ def test_mistakes_are_named():
         facesim.run(*SCENE, "models=[correlation]").facesim.representation()
 
 
+@pytest.mark.slow
 def test_a_sweeps_report_draws_the_layers_of_every_setting(tmp_path):
     sweep = "normalizer=none,log", "task.representation=true"
     facesim.run(*SCENE, MODELS, *sweep, f"out={tmp_path}")
