@@ -23,6 +23,7 @@ from facesim.jobs.size import PROCESS_BYTES
 from facesim.models.search import Search
 
 RELEASED = "13ced7b"
+TURNS = 3  # that each side takes at a run, as single runs differ by up to a third
 # 1,200 probes, not 6,600, as the release takes 50 ms for each. Six lights are trained, as usual.
 FEW_LIGHTS = "lights=grid lights.azimuth=[0,45] lights.elevation=[-15,15] split=frontal"
 COSTLY = [
@@ -108,7 +109,11 @@ def released():
 def release_rows():
     for run in COSTLY:
         command = [sys.executable, "-c", TIMED_RUN, *run.split()]
-        new, old = (float(subprocess.check_output(command, cwd=at)) for at in (".", released()))
+        turns = [
+            [float(subprocess.check_output(command, cwd=at)) for at in (".", released())]
+            for _ in range(TURNS)
+        ]
+        new, old = np.min(turns, 0)
         yield run.split()[0], new, old, old / new
 
 
