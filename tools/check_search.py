@@ -13,7 +13,7 @@ import numpy as np
 
 from facesim.jobs.job import Job
 from facesim.jobs.settings import settings_from
-from facesim.tasks.audit import audited
+from facesim.tasks.audit import among_rivals, audited
 from facesim.tasks.standing import standing
 
 FACES = 500
@@ -39,13 +39,14 @@ def rows(overrides, probed):
     for audit, batches in found.items():
         (chosen, leaders, rank, margin) = np.concatenate(batches, 1).transpose(2, 0, 1)
         accuracy = 100 * (np.sign(leaders) / np.maximum(leaders, 1)).mean(1)
+        smaller = among_rivals(rank, FACES)
         yield (
             audit.label,
             chosen.shape[1],
             f"{100 * (chosen[0] == chosen[1]).mean():.3f}",
             f"{accuracy[0] - accuracy[1]:+.3f}",
             f"{100 * audit.exact_scores / (audit.probes * FACES):.1f}",
-            f"{100 * (rank[0] == rank[1]).mean():.1f}",
+            f"{100 * np.abs(smaller[0] - smaller[1]).max():.2f}",
             f"{100 * np.abs(margin[0] - margin[1]).sum() / np.abs(margin[1]).sum():.1f}",
         )
     for label in trained.recognizers.keys() - {audit.label for audit in audits}:
@@ -60,7 +61,7 @@ def main():
     parser.add_argument("--scenes", type=int, nargs="+", default=range(8), help="by number, 0 to 7")
     parser.add_argument("--set", nargs="+", default=[], help="overrides, such as a network's name")
     arguments = parser.parse_args()
-    print(f"{HEADER} Same rank (%) | Margin's error (%) |\n|{'---|' * 8}")
+    print(f"{HEADER} Smaller galleries (points) | Margin's error (%) |\n|{'---|' * 8}")
     for scene in (SCENES[number] for number in arguments.scenes):
         overrides = [f"{k}={v}" for k, v in zip(("faces", "lights", "capture"), scene, strict=True)]
         overrides += [f"faces.path={arguments.ict}"] if scene[0] == "ict" else []

@@ -121,6 +121,7 @@ class Accessor:
         `sizes` are 2, 3, 5, 10, 20, 50, … up to all the studied faces by default. The options are
         as for `accuracy`. No model is trained again, so one that learns from all the faces
         together, as Eigenfaces and Fisherfaces do, can score otherwise in a real smaller run.
+        After a search (`search_checked` > 0), the smaller galleries may be half a point off.
         """
         return by_gallery_size(self._cube, sizes, by, **options)
 

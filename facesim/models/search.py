@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facesim.compute import threads
-from facesim.compute.arrays import Array, evenly_spaced
+from facesim.compute.arrays import Array
 from facesim.compute.jit import kernel
 from facesim.models.base import Estimates, FirstPass, Recognizer
 from facesim.models.numerics.order import median
@@ -21,6 +21,7 @@ from facesim.models.numerics.order import median
 FIRST_WIDTH = 16
 MOST_SHARE = 0.25  # of the faces; beyond it, scoring them all together is quicker than in pairs
 _ORDINARY = 4  # further faces that are scored exactly, to put the estimates on the right scale
+_DOUBT = 10  # of that scale; set on noisy images of built-in heads, seed 0
 _CLEAR = 0.5  # SDs beyond chance; set on built-in heads of seed 0 under the Yale lights
 _ROUNDING = 1e-5  # relative; a face this near the best may tie with it
 
@@ -52,7 +53,7 @@ def refine(
     leaders = np.empty((count, width), np.intp)
     threads.each(lambda at: _find_leaders(scores[at], leaders[at]), threads.spans(count))
     rows = np.arange(count)[:, None]
-    chosen = np.hstack([leaders, np.tile(evenly_spaced(np.arange(faces), _ORDINARY), (count, 1))])
+    chosen = np.hstack([leaders, _ordinary(leaders, faces)])
     all_exact = _exact(estimates, rows.repeat(chosen.shape[1]), chosen.ravel()).reshape(count, -1)
     guessed, guessed_ordinary = np.hsplit(scores[rows, chosen], [width])
     exact, ordinary = np.hsplit(all_exact, [width])
@@ -72,8 +73,10 @@ def refine(
 
     # The line from the ordinary faces to the leaders, which stays below the best of those.
     level, exact_level = np.median(guessed, 1), np.median(exact, 1)
-    run = np.maximum(level - guessed_ordinary.mean(1), 1e-30)
-    slope = np.clip((exact_level - ordinary.mean(1)) / run, 0.5, 2)
+    run = np.maximum(level - guessed_ordinary.mean(1), 0)
+    extra_rise = exact_level - ordinary.mean(1) - run
+    # So few faces give a noisy slope, so it is drawn towards 1 where the errors are large.
+    slope = np.clip(1 + extra_rise * run / (run**2 + _DOUBT * errors.var(1) + 1e-30), 0.5, 2)
     scores *= slope[:, None]
     scores += (exact_level - slope * level)[:, None]
     scores[rows, leaders] = exact
@@ -87,6 +90,15 @@ def refine(
     if hopeless.any():
         scores[unsure[hopeless]] = in_full(unsure[hopeless])
     return int(all_exact.size + len(which) + hopeless.sum() * (faces - chosen.shape[1]))
+
+
+def _ordinary(leaders: Array, faces: int) -> Array:
+    """(n, 4) any faces but each probe's first leader.
+
+    They differ between probes, or their own errors would shift every rank the same way.
+    """
+    spaced = leaders.sum(1, keepdims=True) + np.arange(_ORDINARY) * faces // _ORDINARY
+    return np.asarray((leaders[:, :1] + 1 + spaced % (faces - 1)) % faces)
 
 
 def no_leader(estimates: Array) -> Array:

@@ -24,7 +24,8 @@ class Identify:
     Above 200 faces, a model that can estimate its scores cheaply is searched: only the faces with a
     chance are scored exactly. So is the true face, but `true_rank` and `margin` compare it with the
     estimates of the rest. The cube's `search_agreement` says how often the answers equalled those
-    from scoring every face, on `search_checked` random probes.
+    from scoring every face, on `search_checked` random probes. The search is widened or given up
+    if those probes show other answers, or a bias in ranks or margins.
     """
 
     scores: KeepScores = None
@@ -97,14 +98,18 @@ def outcomes(scores: Array, truth: Array, names: Array) -> xr.Dataset:
     return _variables(found.reshape(*scores.shape[:-1], -1), names)
 
 
+def named(chosen: Array, names: Array) -> Array:
+    """The names of faces that are numbered as `standing` does. NaN, for no image, gives ""."""
+    return np.asarray(np.array([*names, "", TIE])[np.nan_to_num(chosen, nan=-2).astype(int)])
+
+
 def _variables(standings: Array, names: Array) -> xr.Dataset:
     """From (n, V, M, 4), as `standing` gives them."""
     chosen, leaders, rank, margin = np.moveaxis(standings, -1, 0)
-    answers = np.array([*names, "", TIE])  # so that −2 is no image, and −1 a tie
     variables = {
         "correct": np.sign(leaders) / np.maximum(leaders, 1, dtype=float),
         "true_rank": rank.astype(float),
         "margin": margin.copy(),
-        "predicted": answers[np.nan_to_num(chosen, nan=-2).astype(int)],
+        "predicted": named(chosen, names),
     }
     return xr.Dataset({name: (("face", "view", "model"), own) for name, own in variables.items()})

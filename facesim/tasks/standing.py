@@ -20,6 +20,11 @@ def standing(scores: Array, truth: Array) -> Array:
     return found
 
 
+def chosen(scores: Array) -> Array:
+    """(n,) the first column of `standing`, which needs no true faces."""
+    return standing(scores, np.zeros(len(scores), np.intp))[:, 0]
+
+
 @kernel
 def _stand(scores: Array, truth: Array, found: Array) -> None:
     for probe in range(len(scores)):
@@ -30,19 +35,19 @@ def _stand(scores: Array, truth: Array, found: Array) -> None:
         rival = larger(_highest(row[:face]), _highest(row[face + 1 :]))
         best = larger(true, rival)
         slack = F(TOLERANCE) * abs(best)
-        leaders = chosen = better = tied = 0
+        leaders = winner = better = tied = 0
         total = squares = 0.0
         for other in range(len(row)):
             leads = row[other] >= best - slack
             leaders += leads
-            chosen += other if leads else 0
+            winner += other if leads else 0
             better += row[other] > true + slack
             tied += abs(row[other] - true) <= slack
             gap = np.float64(row[other]) - best
             total += gap
             squares += gap * gap
         spread = np.sqrt(max(squares - total * total / len(row), 0.0) / len(row))
-        found[probe, 0] = chosen if leaders == 1 else -1
+        found[probe, 0] = winner if leaders == 1 else -1
         found[probe, 1] = leaders if true >= best - slack else 0
         found[probe, 2] = better + (tied + 1) / 2
         found[probe, 3] = 0 if leaders == len(row) else (true - rival) / spread

@@ -121,7 +121,8 @@ def test_the_true_face_is_scored_exactly_but_never_wins_for_being_true():
     assert (told.scores.argmax(1) == blind.scores.argmax(1)).all()
     assert (told.scores.argmax(1)[:100] != truth[:100]).all()
     loses = exact.argmax(1) != truth
-    np.testing.assert_allclose(told.scores[loses], exact[loses], atol=0.25)
+    close = np.abs(told.scores - exact)[loses].max(1) < 0.25
+    assert close.mean() > 0.97  # but for probes whose missed face was one of the ordinary ones
     assert (told.scores[rows, truth] == exact[rows, truth])[loses].all()
 
 
@@ -146,9 +147,24 @@ def test_standing_equals_scipys_ranks():
 
 def test_samples_never_share_a_probe_and_hold_only_images_that_exist():
     present = np.random.default_rng(0).random((300, 11)) < 0.8
-    samples = np.array(list(_samples(present, 0)))
+    samples = np.array(list(_samples(present, np.arange(11) < 2, 0)))
     assert (samples.sum(0) == present).all()
     assert samples[0].sum() == SAMPLE and 100 < samples[0].any(1).sum() < 200
+
+
+def test_half_of_a_sample_is_untrained_even_when_few_views_are():
+    trained = np.arange(24) < 22
+    first = next(_samples(np.ones((1000, 24), bool), trained, 0))
+    assert 0.4 < first[:, ~trained].sum() / SAMPLE < 0.6
+
+
+def test_errors_that_belong_to_faces_shift_no_ranks():
+    random = np.random.default_rng(0)
+    exact, truth = random.normal(size=(4000, 400)).astype(np.float32), np.arange(4000) % 400
+    for _ in range(4):
+        scores, _ = searched(exact, exact + 0.1 * random.normal(size=400))
+        scores[np.arange(4000), truth] = exact[np.arange(4000), truth]
+        assert abs((standing(scores, truth) - standing(exact, truth))[:, 2].mean()) < 1.5
 
 
 @dataclass(frozen=True)
@@ -207,11 +223,32 @@ def test_a_search_whose_exact_scores_are_not_the_models_is_given_up():
     assert (searched.predicted == full.predicted).all()
 
 
+@dataclass(frozen=True)
+class Muddled:
+    """Correlation, whose first pass has the best faces right, and the rest in no order."""
+
+    def fit(self, training):
+        score = Correlation().fit(training).score
+
+        def estimates(probes):
+            exact = score(probes)
+            rest = exact < np.sort(exact)[:, [-60]]
+            guesses = np.where(rest, exact.min(1, keepdims=True), exact)
+            return Estimates(guesses, lambda which, faces: exact[which, faces])
+
+        return SimpleNamespace(score=score, first_pass=lambda: estimates)
+
+
+def test_a_search_with_the_right_answers_and_biased_ranks_is_given_up():
+    cube = facesim.run(
+        *LARGE, "models=[correlation]", f"+models.own={{_target_:{__name__}.Muddled}}"
+    )
+    assert (cube.true_rank == cube.true_rank.sel(model="correlation")).all()
+
+
 def test_the_recorded_agreement_can_be_below_one(monkeypatch):
     check = Audit.check  # with no first sample to widen it, the search meets the second too narrow
-    monkeypatch.setattr(
-        Audit, "check", lambda own, probes, counts: counts and check(own, probes, 1)
-    )
+    monkeypatch.setattr(Audit, "check", lambda *given: given[-1] and check(*given))
     cube = facesim.run(*LARGE, "faces.count=260", "models=[correlation]", misleading("poor", 20))
     assert (cube.predicted == cube.predicted.sel(model="correlation")).all()
     poor = cube.sel(model="poor")  # wrong throughout one sample, and right in the next
