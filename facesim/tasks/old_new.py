@@ -11,6 +11,7 @@ from facesim.compute.documented import documented
 from facesim.tasks.base import KeepScores, ResultSize, Verdict, keeps_scores
 from facesim.tasks.evidence import YesNo, as_strangers, says_yes, yes_no_trials
 from facesim.tasks.examiner import Examiner, Scored
+from facesim.tasks.identify import TIE, named
 
 
 @documented
@@ -18,7 +19,7 @@ from facesim.tasks.examiner import Examiner, Scored
 class OldNew(YesNo):
     """`face` is the face shown, `target` or not. The `candidate`s are the studied faces.
 
-    Where `score` is not kept, `nearest` names the studied face that scored best.
+    Where `score` is not kept, `nearest` names the studied face that scored best, or is "(tie)".
     """
 
     scores: KeepScores = None
@@ -30,6 +31,8 @@ class OldNew(YesNo):
         return ResultSize.of_gallery(studied + self.distractors, studied, self.scores)
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
+        from facesim.tasks.standing import chosen  # which loads numba
+
         names, targets = np.array(examiner.images.faces), self.targets(examiner)
         keep = keeps_scores(self.scores, targets)
 
@@ -37,7 +40,7 @@ class OldNew(YesNo):
             """The evidence; the same with a training image's own face left out; and the scores."""
             scores, mismatch = scored.scores, np.full((len(scored.scores), 1), np.nan)
             mismatch[scored.trained] = self.weigh_any(scored.model, as_strangers(scored))
-            kept = scores if keep else scores.argmax(1, keepdims=True)
+            kept = scores if keep else chosen(scores)[:, None]
             return np.hstack([self.weigh_any(scored.model, scores), mismatch, kept])
 
         trained = examiner.study(range(targets))
@@ -58,8 +61,7 @@ class OldNew(YesNo):
         if keep:
             cube["score"] = (*dims, "candidate"), found[..., 2:]
             return cube.assign_coords(candidate=names[:targets])
-        nearest = np.append(names, "")[np.nan_to_num(found[..., 2], nan=-1).astype(int)]
-        return cube.assign(nearest=(dims, nearest))
+        return cube.assign(nearest=(dims, named(found[..., 2], names)))
 
     @staticmethod
     def trials(cube: xr.Dataset) -> dict[str, xr.Variable] | None:
@@ -76,8 +78,10 @@ class OldNew(YesNo):
         shown = trial["face"].item()
         if trial["target"]:
             return Verdict(shown, {"studied": shown}, "missed")
-        named = trial["nearest"].item() if "nearest" in trial else ""
-        nearest = named or trial["score"].idxmax("candidate").item()
+        kept = trial["nearest"].item() if "nearest" in trial else ""
+        if kept == TIE:
+            return Verdict(shown, {}, "false alarm, on a tie")
+        nearest = kept or trial["score"].idxmax("candidate").item()
         return Verdict(shown, {"taken for": nearest}, "false alarm")
 
 

@@ -167,6 +167,14 @@ def test_old_new_without_scores_gives_the_same_answers_and_names_the_nearest():
     assert lean.facesim.detection().equals(full.facesim.detection())
 
 
+def test_old_new_names_no_nearest_face_on_a_tie():
+    run = "task=old_new", "faces.count=6", "camera.size=16", "models=[cone]"
+    run += "lights=sphere", "lights.count=16"  # some are behind the head
+    full, lean = facesim.run(*run), facesim.run(*run, "task.scores=false")
+    tied = full.score.min("candidate") == full.score.max("candidate")
+    assert tied.any() and (lean.nearest == "(tie)").where(tied, True).all()
+
+
 def test_the_rate_holds_in_a_large_gallery_that_is_sorted_by_group():
     groups = np.random.default_rng(1).normal(size=(5, 1, 8, 8)).astype(np.float32)
     kinds = np.r_[np.arange(5).repeat(120), np.arange(100) % 5]
