@@ -59,7 +59,7 @@ def pairs_of(cube: xr.Dataset, by: By, include_trained: bool) -> Trials:
     for trials in tasks_in(cube).values():
         if "signal" in trials:
             found.append(trials | {"other": trials["foil"]})
-        elif "score" in cube:
+        elif "score" in cube and cube["score"].notnull().any():  # a sweep's large jobs keep none
             found.append(_scored_pairs(cube, trials["correct"].notnull()))
     if not found:
         raise InputError("Verification of task=identify needs the cube's `score`, which is not "

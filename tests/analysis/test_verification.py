@@ -48,6 +48,8 @@ def test_a_rate_that_the_pairs_cannot_support_is_nan_with_the_reason():
     assert found.eer_low == found.eer == 0 < found.eer_high
     with pytest.raises(InputError, match=r"task\.scores=true"):
         made_up().drop_dims("candidate").facesim.verification()
+    with pytest.raises(InputError, match=r"task\.scores=true"):  # as a sweep's large jobs have
+        made_up().assign(score=lambda cube: cube.score * np.nan).facesim.verification()
     with pytest.raises(InputError, match="between 0 and 1"):
         made_up().facesim.verification(far=1)
 
