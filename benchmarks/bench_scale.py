@@ -132,6 +132,8 @@ def large_rows():
 def memory_rows():
     runs = [f"faces.count=100 task={task}" for task in ("identify", "old_new", "same_different")]
     runs += ["faces.count=1000 camera.size=32 task=old_new models=[correlation,eigenfaces]"]
+    small = "faces.count=300 camera.size=32"
+    runs += [f"{small} task.scores=true", f"{small} task=same_different task.distractors=100"]
     runs += [f"camera.size=512 models=[{model}]" for model in ("cone_cast", "class_prior")]
     for run in runs:
         _, peak, estimate = measured(*run.split())

@@ -18,8 +18,8 @@ from facesim.models.memory import Load, Memory
 from facesim.tasks.examiner import most_at_once
 
 _CELL_BYTES = 48  # three measures and a predicted name
-_REPORT_BYTES = 45, 150  # for each trial; and at least so many for each trial of one model
-_JUDGED_BYTES = 12  # a score, and a float64 to judge it in
+_REPORT_BYTES = 220, 40  # for each trial of one model, and more for each model
+_JUDGED_BYTES = 20  # a score as float64 and float32, and a float64 to judge it in
 _EXAMPLES_BYTES = 1e6
 PROCESS_BYTES = 270e6  # Python, the libraries and the kernels
 _FEWER = "lower faces.count or camera.size, or use fewer lights"
@@ -53,14 +53,17 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     kept, models = settings.task.size(studied), len(settings.models)
     repeats = len(images.views) * (trained_views if kept.each_trained_view else 1)
     cube = repeats * models * (_CELL_BYTES * kept.cells + 4 * kept.scores)
-    report = repeats * kept.trials * max(_REPORT_BYTES[0] * models, _REPORT_BYTES[1])
+    report = repeats * kept.trials * (_REPORT_BYTES[0] + _REPORT_BYTES[1] * models)
 
     training = studied * trained_views
     load = Load(studied, poses, training, int(images.mask.sum()), images.camera)
     fitted, fitting, scratch = _models(settings, load)
     copies = 1 if settings.normalizer.keeps_linear else 2
     # A probe is an image, perhaps normalised too, and a model's row; then its work or its scores.
-    probe = (copies + 1) * images.image_bytes + max(images.image_bytes, _JUDGED_BYTES * studied)
+    probe: float = (copies + 1) * images.image_bytes + max(
+        images.image_bytes, _JUDGED_BYTES * studied
+    )
+    probe += cube / count  # its results, before they join the rest
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * probe
     rendering = images.working_bytes * threads.count()
     stages: list[dict[str, float]] = [

@@ -13,14 +13,18 @@ from facesim.compute.picking import gather_four
 
 ScorePairs = Callable[[Array, Array], Array]  # (K,) probes and (K,) faces → (K,) scores
 
+_MOST_PAIRS = 2**20  # at a time, as their indices take about 60 bytes each
+
 
 def every_pair(score: ScorePairs, probes: int, faces: int, together: int = WIDTH) -> Array:
     """(n, F). Each face meets this many probes together, which stay in the cache for the next."""
-    probe, face = np.indices((probes, faces)).reshape(2, -1)
-    order = np.argsort(probe // together * faces + face, kind="stable")
-    scores = np.empty(probes * faces)
-    scores[order] = score(probe[order], face[order])
-    return scores.reshape(probes, faces)
+    scores, step = np.empty((probes, faces)), WIDTH * max(1, _MOST_PAIRS // (WIDTH * faces))
+    for first in range(0, probes, step):
+        some = scores[first : first + step]
+        probe, face = np.indices(some.shape).reshape(2, -1)
+        order = np.argsort(probe // together * faces + face, kind="stable")
+        some.ravel()[order] = score(first + probe[order], face[order])
+    return scores
 
 
 def on_all_threads(score: ScorePairs, probes: Array, faces: Array) -> Array:
