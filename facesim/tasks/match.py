@@ -62,10 +62,8 @@ class Match:
     fewest_studied = 2
 
     def size(self, studied: int) -> ResultSize:
-        cells = studied * (1 + min(self.foils, studied - 1))
-        return ResultSize(
-            cells, 0, advice="choose fewer references with split", each_trained_view=True
-        )
+        shown, advice = 1 + min(self.foils, studied - 1), "choose fewer references with split"
+        return ResultSize(studied, studied * shown, shown, advice, each_trained_view=True)
 
     def evaluate(self, examiner: Examiner) -> xr.Dataset:
         from facesim.tasks.matcher import Matcher, even_criterion  # which loads numba
