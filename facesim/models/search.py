@@ -12,10 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facesim.compute import threads
 from facesim.compute.arrays import Array
-from facesim.compute.jit import kernel
 from facesim.models.base import Estimates, FirstPass, Recognizer
+from facesim.models.numerics.highest import highest
 from facesim.models.numerics.order import median
 
 FIRST_WIDTH = 16
@@ -50,17 +49,16 @@ def refine(
     """
     scores = estimates.scores
     count, faces = scores.shape
-    leaders = np.empty((count, width), np.intp)
-    threads.each(lambda at: _find_leaders(scores[at], leaders[at]), threads.spans(count))
-    rows = np.arange(count)[:, None]
+    rows, leaders = np.arange(count)[:, None], highest(scores, width)
     chosen = np.hstack([leaders, _ordinary(leaders, faces)])
     all_exact = _exact(estimates, rows.repeat(chosen.shape[1]), chosen.ravel()).reshape(count, -1)
-    guessed, guessed_ordinary = np.hsplit(scores[rows, chosen], [width])
-    exact, ordinary = np.hsplit(all_exact, [width])
+    # NumPy sums and compares such short rows several times faster in Fortran order.
+    guessed, guessed_ordinary = np.hsplit(np.asfortranarray(scores[rows, chosen]), [width])
+    exact, ordinary = np.hsplit(np.asfortranarray(all_exact), [width])
 
     # The best face is often the right one, whose fine detail makes its error unlike the others'.
     others = np.arange(width) != exact.argmax(1)[:, None]
-    errors = (exact - guessed)[others].reshape(count, width - 1)
+    errors = np.asfortranarray((exact - guessed)[others].reshape(count, width - 1))
     best = exact.max(1)
     in_reach = best - errors.max(1) - np.ptp(errors, axis=1) - _ROUNDING * np.abs(best)
 
@@ -72,7 +70,7 @@ def refine(
     which, further = np.nonzero(wanted)
 
     # The line from the ordinary faces to the leaders, which stays below the best of those.
-    level, exact_level = np.median(guessed, 1), np.median(exact, 1)
+    level, exact_level = median(guessed), median(exact)
     run = np.maximum(level - guessed_ordinary.mean(1), 0)
     extra_rise = exact_level - ordinary.mean(1) - run
     # So few faces give a noisy slope, so it is drawn towards 1 where the errors are large.
@@ -113,24 +111,9 @@ def no_leader(estimates: Array) -> Array:
 
 def _exact(estimates: Estimates, which: Array, faces: Array) -> Array:
     """For pairs in any order. A model takes them face by face, so that it reads each face once."""
-    order, found = np.argsort(faces, kind="stable"), np.empty(len(faces), np.float32)
+    found = np.empty(len(faces), np.float32)
     if len(faces):
+        short = faces.astype(np.min_scalar_type(faces.max()))  # which NumPy sorts by radix
+        order = np.argsort(short, kind="stable")
         found[order] = estimates.exact(which[order], faces[order])
     return found
-
-
-@kernel
-def _find_leaders(scores: Array, leaders: Array) -> None:
-    """Fills (n, K) with each row's K highest columns, the highest first."""
-    last = leaders.shape[1] - 1
-    for probe in range(len(scores)):
-        row, own = scores[probe], leaders[probe]
-        bar = row[0]  # the lowest score among the leaders so far
-        for face in range(len(row)):
-            if face <= last or row[face] > bar:
-                place = min(face, last)
-                while place and row[face] > row[own[place - 1]]:
-                    own[place] = own[place - 1]
-                    place -= 1
-                own[place] = face
-                bar = row[own[min(face, last)]]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from facesim.compute import parallel
+from facesim.compute import parallel, threads
 from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain, InputError
 from facesim.images.base import BATCH_BYTES, ImageSet
@@ -113,6 +113,8 @@ class Examiner:
         found, most = np.empty((len(faces), *shape), np.float32), self._most_at_once(trained)
         waiting = self.resume(found, faces)
         step = max(1, most // len(self.images.views))
+        if step > threads.count():  # so that no thread waits for the last head of a batch
+            step -= step % threads.count()
         if parallel.remote():
             step = min(step, -(-len(faces) // parallel.workers()))
         batches = [waiting[start : start + step] for start in range(0, len(waiting), step)]

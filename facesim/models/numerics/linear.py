@@ -7,7 +7,7 @@ import numpy as np
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import kernel
-from facesim.compute.lanes import WIDTH, load, prefetch, store
+from facesim.compute.lanes import WIDTH, aligned, load, prefetch, store
 from facesim.models.numerics.eigen import leading_vectors
 
 
@@ -34,7 +34,7 @@ def unit_pixels(images: Array, mask: Array, centre: bool = False) -> Array:
     flat = np.ascontiguousarray(images, np.float32).reshape(len(images), mask.size).view()
     flat.flags.writeable = False  # one compiled signature, whatever the caller's array is
     runs = np.flatnonzero(np.diff(mask.ravel(), prepend=False, append=False)).reshape(-1, 2)
-    rows = np.empty((len(images), np.count_nonzero(mask)), np.float32)
+    rows = aligned(len(images), int(mask.sum()))
     threads.each(
         lambda at: _gather_unit(flat[at], runs, centre, rows[at]), threads.spans(len(rows))
     )

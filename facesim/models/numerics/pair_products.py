@@ -5,7 +5,8 @@ import numpy as np
 from facesim.compute.arrays import Array
 from facesim.compute.fours import four_zeros, plus
 from facesim.compute.jit import kernel
-from facesim.compute.lanes import WIDTH, load, total
+from facesim.compute.lanes import WIDTH, load, prefetch, total
+from facesim.compute.picking import leading, load_where
 
 _STRIP = 2048  # numbers of every probe, which stay in the cache while the faces' rows pass
 
@@ -58,11 +59,23 @@ def _add(
             load(probes, r + at),
             load(probes, s + at),
         )
+        prefetch(rows, u + 3 * size + at)  # the next three rows come from main memory
+        prefetch(rows, v + 3 * size + at)
+        prefetch(rows, w + 3 * size + at)
         a = plus(a, load(rows, u + at), four)
         b = plus(b, load(rows, v + at), four)
         c = plus(c, load(rows, w + at), four)
+    if whole < right:
+        rest = leading(right - whole)
+        four = (
+            load_where(probes, p + whole, rest),
+            load_where(probes, q + whole, rest),
+            load_where(probes, r + whole, rest),
+            load_where(probes, s + whole, rest),
+        )
+        a = plus(a, load_where(rows, u + whole, rest), four)
+        b = plus(b, load_where(rows, v + whole, rest), four)
+        c = plus(c, load_where(rows, w + whole, rest), four)
     for row in range(len(some)):
         for probe in range(len(which)):
             products[probe, row] += total((a, b, c)[row][probe])
-            for i in range(whole, right):
-                products[probe, row] += rows[some[row], i] * probes[which[probe], i]
