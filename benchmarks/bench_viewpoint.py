@@ -5,6 +5,7 @@ usual way, and both sides get the same images and all the cores.
 """
 
 from contextlib import ExitStack
+from functools import lru_cache
 from unittest.mock import patch
 
 import cv2
@@ -85,10 +86,15 @@ def directions(freedom, linear):
     return (linear / np.linalg.norm(linear, axis=(1, 2), keepdims=True))[:, None] @ changes
 
 
+@lru_cache(16)  # so that the peer does not pay for our layout with every face
+def pixels_of(probes):
+    return [np.ascontiguousarray(level[..., 0]) for level in probes.paired]
+
+
 def refined(probes, level, cloud, freedom, projections):
     """(n, C, 2, 4), C for each probe."""
     for _ in range(4):
-        pairs = zip(probes.pixels[level], projections, strict=True)
+        pairs = zip(pixels_of(probes)[level], projections, strict=True)
         sums = np.vstack([moments(x, probes.zooms[level], cloud, own) for x, own in pairs])
         flat, changes = projections.reshape(-1, 2, 4), np.zeros((len(sums), 6, 2, 4))
         changes[..., :3] = directions(freedom, flat[..., :3])
@@ -108,10 +114,10 @@ def refined(probes, level, cloud, freedom, projections):
 
 def align(cloud, probes):
     def matched(level, table, projections):
-        pairs = zip(probes.pixels[level], projections, strict=True)
+        pairs = zip(pixels_of(probes)[level], projections, strict=True)
         return np.stack([correlations(x, probes.zooms[level], table, own) for x, own in pairs], 1)
 
-    (coarse, few, fine), count = cloud.tables, len(probes.pixels[0])
+    (coarse, few, fine), count = cloud.tables, len(probes.paired[0])
     chosen = cloud.starts[np.argsort(-matched(0, coarse, [cloud.starts] * count)[1], 1)[:, :4]]
     chosen = refined(probes, 0, coarse, cloud.freedom, chosen)
     best = chosen[range(count), matched(1, few, chosen)[1].argmax(1)]

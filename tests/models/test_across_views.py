@@ -131,7 +131,7 @@ def test_probes_in_lanes_match_as_they_do_alone(images):
     starts, given = cloud.starts[::40].copy(), (probes.zooms[0], cloud.tables[0])
     starts[-1, 0, 3] = 150  # partly out of the frame
     alone = [
-        [match(x, *given, start, room_for(512))[1] for start in starts] for x in probes.pixels[0]
+        [match(x, *given, start, room_for(512))[1] for start in starts] for x in probes.paired[0]
     ]
     np.testing.assert_allclose(merits(probes.in_lanes, *given, starts)[:21], alone, atol=1e-4)
 

@@ -6,11 +6,13 @@ dimensions at most, so three are kept.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
+from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.compute.documented import documented
 from facesim.models.base import Recognizer, Training
@@ -48,7 +50,8 @@ class LinearCombination(ProjectionMemory):
 
     def fit(self, training: Training) -> Recognizer:
         marks = in_mm(training.given["training_landmarks"], training.camera)
-        clouds = [self._cloud(keys, marks, training.camera) for keys in key_views(training)]
+        cloud = partial(self._cloud, marks=marks, camera=training.camera)
+        clouds = threads.each_without_blas_threads(cloud, key_views(training))
         return Clouds(training.camera, clouds)
 
     def _cloud(self, keys: list[KeyView], marks: Array, camera: CameraSettings) -> Cloud:

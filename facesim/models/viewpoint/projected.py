@@ -2,7 +2,7 @@
 
 A projection is a (2, 4) matrix that takes a point (x, y, z, 1) to mm right of and above the
 image's centre. A table of points is (8, P) float32: place, normal, how squarely the point was
-seen in training, and the detail that it showed.
+seen in training, and the detail that it showed. A probe is `Detail.paired`.
 """
 
 import numpy as np
@@ -19,7 +19,6 @@ from facesim.models.viewpoint.sampling import (
     DOWN,
     INSIDE,
     SAMPLING_ROWS,
-    fetch,
     interpolated,
     locate,
 )
@@ -46,11 +45,12 @@ def merits(probes: Array, zoom: float, table: Array, projections: Array) -> Arra
     side, points = probes.shape[1], table.shape[1]
     result, room = np.empty((len(projections), len(probes) * WIDTH), F), room_for(points)
     starts, counted = np.empty(points, np.intp), np.empty((points, 4), F)
+    cells = room.view(np.uint32)[CELL]
     for s in range(len(projections)):
         (n, b, bb), count = _place(side, zoom, table, projections[s], room), U(0)
         for p in range(U(points)):
             weight = room[_WEIGHT, p] * room[INSIDE, p]
-            starts[count] = int(room[CELL, p]) * WIDTH
+            starts[count] = cells[p] * WIDTH
             counted[count, 0], counted[count, 1] = room[ACROSS, p], room[DOWN, p]
             counted[count, 2], counted[count, 3] = weight, table[7, p]
             count += U(weight > 0)
@@ -70,16 +70,16 @@ def merits(probes: Array, zoom: float, table: Array, projections: Array) -> Arra
 
 @kernel
 def match(
-    pixels: Array, zoom: float, table: Array, projection: Array, room: Array
+    paired: Array, zoom: float, table: Array, projection: Array, room: Array
 ) -> tuple[float, float]:
     """The weighted correlation; and its merit, which is that times the fourth root of the total
     weight, and tells a true match from a few points that agree by chance.
     """
-    (n, b, bb), points = _place(len(pixels), zoom, table, projection, room), table.shape[1]
-    fetch(pixels, room, points)
+    (n, b, bb), points = _place(len(paired), zoom, table, projection, room), table.shape[1]
+    cells = room.view(np.uint32)
     a, aa, ab = splat(0), splat(0), splat(0)
     for at in range(0, points, WIDTH):
-        seen = interpolated(room, at)[0]
+        seen = interpolated(paired, room, cells, at)[0]
         weighted = load(room, _WEIGHT * room.shape[1] + at) * seen
         a, aa, ab = a + weighted, aa + weighted * seen, ab + weighted * load(table, 7 * points + at)
     correlation = lanes.greatest(_correlation(n, splat(total(a)), b, total(aa), bb, total(ab)))
@@ -88,7 +88,7 @@ def match(
 
 @kernel
 def improve(
-    pixels: Array,
+    paired: Array,
     zoom: float,
     table: Array,
     projection: Array,
@@ -97,7 +97,7 @@ def improve(
     longest: float,
 ) -> None:
     """One Gauss–Newton step, which regresses the stored detail on the probe's and its slopes."""
-    sums, moved = _moments(pixels, zoom, table, projection, room), projection.astype(np.float64)
+    sums, moved = _moments(paired, zoom, table, projection, room), projection.astype(np.float64)
     # Its columns: six changes, two shifts, the probe's gain, an offset, and the stored detail.
     basis = lanes.zeros(_TERMS, WIDTH, np.float64)
     for (change, axis, k), value in np.ndenumerate(directions(freedom, moved)):
@@ -131,10 +131,11 @@ def _place(
     a, b, right, up = row(projection, 0), row(projection, 1), projection[0, 3], projection[1, 3]
     sight, points = cross(a, b), table.shape[1]
     scale = F(1) / (np.sqrt(dot(sight, sight)) + F(1e-9))
+    cells = room.view(np.uint32)
     n, first, second = splat(0), splat(0), splat(0)
     for at in range(0, points, WIDTH):
         point, rest = load_four(table, at, points), load_four(table, 4 * points + at, points)
-        locate(side, zoom, dot(a, point[:3]) + right, dot(b, point[:3]) + up, room, at)
+        locate(side, zoom, dot(a, point[:3]) + right, dot(b, point[:3]) + up, room, cells, at)
         facing, stored = scale * dot(sight, (point[3], rest[0], rest[1])), rest[3]
         weight = store(room, _WEIGHT * room.shape[1] + at, most(facing - GRAZING, 0) * rest[2])
         n, first, second = n + weight, first + weight * stored, second + weight * stored * stored
@@ -147,18 +148,17 @@ def _correlation(n: float, a: Lanes, b: float, aa: Scalar, bb: float, ab: Scalar
 
 
 @kernel
-def _moments(pixels: Array, zoom: float, table: Array, projection: Array, room: Array) -> Array:
+def _moments(paired: Array, zoom: float, table: Array, projection: Array, room: Array) -> Array:
     """(12, 16) weighted sums of the products of the regression's terms.
 
     They are the probe's slope by each of the projection's 8 entries, the probe, 1, the stored
     detail, and 0.
     """
     points, gap, sums = table.shape[1], room.shape[1], lanes.zeros(12, WIDTH, np.float64)
-    _place(len(pixels), zoom, table, projection, room)
-    fetch(pixels, room, points)
-    terms = _FIRST_TERM * gap
+    _place(len(paired), zoom, table, projection, room)
+    terms, cells = _FIRST_TERM * gap, room.view(np.uint32)
     for at in range(0, points, WIDTH):
-        seen, right, up = interpolated(room, at)
+        seen, right, up = interpolated(paired, room, cells, at)
         scale, (x, y, z, _) = root(load(room, _WEIGHT * gap + at)), load_four(table, at, points)
         right, up, stored = scale * zoom * right, scale * zoom * up, load(table, 7 * points + at)
         store_four(room, terms + at, gap, (right * x, right * y, right * z, right))

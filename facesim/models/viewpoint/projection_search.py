@@ -39,26 +39,29 @@ class ProjectionMemory:
     def memory_bytes(self, load: Load) -> Memory:
         face = 32 * (POINTS + 2 * _POINTS_COARSE + len(_turns())) + 4000  # its tables and starts
         # A batch of probes, in a frame that holds a whole head.
-        return Memory(load.faces * face, each_thread=300e3 * _BATCH)
+        return Memory(load.faces * face, each_thread=600e3 * _BATCH)
 
 
 @dataclass(frozen=True, eq=False)
 class ProbeDetail:
     """The detail of n images at both levels."""
 
-    pixels: tuple[Array, ...]  # (n, side, side) float32
+    paired: tuple[Array, ...]  # (n, side, side, 2) float32, as `Detail.paired`
     zooms: tuple[float, ...]  # pixels in a mm
     in_lanes: Array  # (⌈n / 16⌉, side, side, 16) the coarse level again
 
     @classmethod
     def of(cls, images: Array, camera: CameraSettings) -> "ProbeDetail":
-        levels = [[Detail.of(image, camera, *level) for image in images] for level in LEVELS]
-        pixels = tuple(np.array([detail.pixels for detail in level], F) for level in levels)
-        blocks, side = -(-len(images) // lanes.WIDTH), pixels[0].shape[1]
+        paired, zooms = [], []
+        for level in LEVELS:
+            details = [Detail.of(image, camera, *level) for image in images]
+            paired.append(np.array([detail.paired for detail in details], F))
+            zooms.append(F(details[0].zoom))
+        blocks, side = -(-len(images) // lanes.WIDTH), paired[0].shape[1]
         in_lanes = lanes.zeros(blocks * side**2, lanes.WIDTH, F).reshape(blocks, side, side, -1)
-        for index, image in enumerate(pixels[0]):
+        for index, image in enumerate(paired[0][..., 0]):
             in_lanes[index // lanes.WIDTH, ..., index % lanes.WIDTH] = image
-        return cls(pixels, tuple(F(level[0].zoom) for level in levels), in_lanes)
+        return cls(tuple(paired), tuple(zooms), in_lanes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,7 @@ class Cloud:
     def align(self, probes: ProbeDetail) -> tuple[Array, Array]:
         """(n,) the best correlations, and their (n, 2, 4) projections."""
         tried = merits(probes.in_lanes, probes.zooms[0], self.tables[0], self.starts)
-        return _refined(probes.pixels, probes.zooms, self.tables, self.freedom, self.starts, tried)
+        return _refined(probes.paired, probes.zooms, self.tables, self.freedom, self.starts, tried)
 
 
 @dataclass(frozen=True, eq=False)

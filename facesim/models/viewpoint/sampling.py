@@ -1,20 +1,23 @@
 """An image's fine detail, and its values between pixels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from facesim.compute import imaging, lanes
 from facesim.compute.arrays import Array
-from facesim.compute.fours import load_four, store_four
-from facesim.compute.jit import F, U, kernel
+from facesim.compute.fours import load_four
+from facesim.compute.jit import F, kernel
 from facesim.compute.lanes import WIDTH, Lanes, floor, least, load, store, where_greater
+from facesim.compute.picking import gather_four, store_indices
 from facesim.models.viewpoint.key_views import resampled
 from facesim.views.camera import CameraSettings
 
 # Rows of a float32 room in which points are sampled: the flat index of the pixel above and to the
-# left, 1 if within the frame, how far across and down, and the four pixels about the point.
-CELL, INSIDE, ACROSS, DOWN, _CORNERS, SAMPLING_ROWS = 0, 1, 2, 3, 4, 8
+# left, 1 if within the frame, and how far across and down. The first is read through `cells`, the
+# room viewed as uint32. Making that view is too slow for an inner loop.
+CELL, INSIDE, ACROSS, DOWN, SAMPLING_ROWS = 0, 1, 2, 3, 4
 
 _AT_ONCE = 400  # points, whose room stays in the first cache
 _SURROUND = 3.0  # SD in pixels of the local mean
@@ -43,15 +46,20 @@ class Detail:
         spread = np.sqrt((band**2).sum() / (weight.sum() + 1e-6)) + 1e-3 * level.mean() + 1e-20
         return cls(np.tanh(band / (2 * spread)), len(small) / camera.width)
 
+    @cached_property
+    def paired(self) -> Array:
+        """(S, S, 2) each pixel and the next one down, so the four about a point are neighbours."""
+        return np.stack([self.pixels, np.roll(self.pixels, -1, 0)], -1)
+
     def at(self, places: Array) -> Array:
         """(..., 2) mm right of and above the centre → (...) float32; 0 outside the frame."""
         flat = np.zeros((2, lanes.padded(count := places.size // 2)), F)
         flat[:, :count] = places.reshape(count, 2).T
-        return _values(self.pixels, F(self.zoom), flat)[:count].reshape(places.shape[:-1])
+        return _values(self.paired, F(self.zoom), flat)[:count].reshape(places.shape[:-1])
 
 
 @kernel
-def locate(side: int, zoom: float, x: Lanes, y: Lanes, room: Array, at: int) -> None:
+def locate(side: int, zoom: float, x: Lanes, y: Lanes, room: Array, cells: Array, at: int) -> None:
     """Enters 16 points, x mm right of and y mm above a square image's centre, in the room."""
     last = F(side - 1)
     column, row = last * F(0.5) + x * zoom, last * F(0.5) - y * zoom
@@ -59,24 +67,17 @@ def locate(side: int, zoom: float, x: Lanes, y: Lanes, room: Array, at: int) -> 
     inside = where_greater(0, least(column, row), 0, before_end)
     column, row = where_greater(inside, 0, column, 0), where_greater(inside, 0, row, 0)
     j, i = floor(column), floor(row)
-    store_four(room, at, room.shape[1], (i * side + j, inside, column - j, row - i))
+    store_indices(cells, at, i * side + j)
+    store(room, INSIDE * room.shape[1] + at, inside)
+    store(room, ACROSS * room.shape[1] + at, column - j)
+    store(room, DOWN * room.shape[1] + at, row - i)
 
 
 @kernel
-def fetch(pixels: Array, room: Array, count: int) -> None:
-    """Reads the pixels about the first points of the room."""
-    side, flat, one = U(len(pixels)), pixels.ravel(), U(1)
-    for p in range(U(count)):
-        cell = U(np.uint32(room[CELL, p]))
-        room[_CORNERS, p], room[_CORNERS + 1, p] = flat[cell], flat[cell + one]
-        room[_CORNERS + 2, p], room[_CORNERS + 3, p] = flat[cell + side], flat[cell + side + one]
-
-
-@kernel
-def interpolated(room: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
-    """At 16 fetched points: the values, and their slopes per pixel to the right and upwards."""
+def interpolated(paired: Array, room: Array, cells: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
+    """At 16 located points: the values, and their slopes per pixel to the right and upwards."""
     _, inside, across, down = load_four(room, at, room.shape[1])
-    a, b, c, d = load_four(room, _CORNERS * room.shape[1] + at, room.shape[1])
+    a, c, b, d = gather_four(paired, 0, 2, cells, at)
     upper, lower = b - a, d - c
     top, bottom = a + across * upper, c + across * lower
     value, slope = top + down * (bottom - top), upper + down * (lower - upper)
@@ -84,15 +85,15 @@ def interpolated(room: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @kernel
-def _values(pixels: Array, zoom: float, places: Array) -> Array:
+def _values(paired: Array, zoom: float, places: Array) -> Array:
     count = places.shape[1]
     room, values = lanes.zeros(SAMPLING_ROWS, _AT_ONCE, F), np.empty(count, F)
+    cells = room.view(np.uint32)
     for first in range(0, count, _AT_ONCE):
         some = min(count - first, _AT_ONCE)
         for at in range(0, some, WIDTH):
             x, y = load(places, first + at), load(places, count + first + at)
-            locate(len(pixels), zoom, x, y, room, at)
-        fetch(pixels, room, some)
+            locate(len(paired), zoom, x, y, room, cells, at)
         for at in range(0, some, WIDTH):
-            store(values, first + at, interpolated(room, at)[0])
+            store(values, first + at, interpolated(paired, room, cells, at)[0])
     return values
