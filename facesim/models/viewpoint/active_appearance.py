@@ -64,7 +64,7 @@ class ActiveAppearance:
 
     def memory_bytes(self, load: Load) -> Memory:
         # The displacements' errors, the detail of the images learnt from, and the landmarks.
-        fitting = 30e6 + 80e3 * min(load.images, _MOST_IMAGES) + LANDMARK_BYTES * load.images
+        fitting = 30e6 + 240e3 * min(load.images, _MOST_IMAGES) + LANDMARK_BYTES * load.images
         return Memory(load.images * 8 * self.modes, fitting)
 
     def fit(self, training: Training) -> Recognizer:
