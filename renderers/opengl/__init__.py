@@ -6,9 +6,11 @@ renderer=pyrender renderer.shadow_map=4096
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from ctypes.util import find_library
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta
@@ -73,6 +75,9 @@ def choose_platform() -> None:
 @cache
 def _passes() -> "Passes":
     choose_platform()
+    # PyTorch's Triton crashes the process if it loads after Mesa, whose LLVM it takes for its own.
+    with suppress(ImportError):
+        import_module("triton")
     try:
         from facesim.renderers.opengl.passes import Passes
 

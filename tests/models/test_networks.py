@@ -334,3 +334,14 @@ def test_a_gpu_gives_the_cpus_features(small):
     assert torch.accelerator.memory_allocated() > 0
     for name, on_cpu in facesim.embed(*keys, "models.network.device=cpu").items():
         assert np.abs(on_gpu[name] - on_cpu).max() < 1e-4
+
+
+@networks
+def test_a_network_loads_after_pyrender_has_drawn(small):
+    script = (
+        "import sys, facesim;"
+        "facesim.render('faces.count=1', 'camera.size=16', 'renderer=pyrender', 'cache=false');"
+        "print(facesim.run(*sys.argv[1:]).sizes['face'])"
+    )
+    command = [sys.executable, "-c", script, *SCENE, *network(small)]
+    assert subprocess.check_output(command, text=True).split() == ["4"]
