@@ -4,7 +4,7 @@ Nearest neighbours and subspaces are scored here: every pair, a few pairs, or by
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from facesim.compute.jit import F, Scalar, U, kernel, larger, smaller
 from facesim.models.base import Estimates, FirstPass
 from facesim.models.numerics.linear import blocks, first_copies
 from facesim.models.numerics.pair_products import pair_products
+from facesim.models.numerics.rough import RoughRows
 from facesim.models.numerics.shared_axes import SHARED_AXES, SharedAxes
 
 # How a face's score follows from its rows.
@@ -40,6 +41,7 @@ class FaceRows:
     members: Array  # (N,) the rows of face 0, then of face 1, …; for equal rows, the first of them
     starts: Array  # (F + 1,) where each face's members begin
     tiles: list[tuple[slice, Array]]  # rows to multiply at once, and their `_runs`
+    rough_tiles: list[RoughRows] | None = None  # stand in for the tiles' rows, in estimates
 
     @classmethod
     def of(cls, rule: int, rows: Array, labels: Array, lengths: Array | None = None) -> "FaceRows":
@@ -63,6 +65,10 @@ class FaceRows:
         faces, rank, size = bases.shape
         return cls.of(ENERGY, bases.reshape(-1, size), np.arange(faces).repeat(rank))
 
+    def rough(self) -> "FaceRows":
+        """These rows, with `scores` that are quicker, and good to about four digits."""
+        return replace(self, rough_tiles=[RoughRows.of(self.rows[tile]) for tile, _ in self.tiles])
+
     def of_face(self, face: int) -> Array:
         return np.asarray(self.rows[self.members[self.starts[face] : self.starts[face + 1]]])
 
@@ -74,8 +80,11 @@ class FaceRows:
 
         def fill(block: slice) -> None:
             found[block] = _FIRST[self.rule]
-            for tile, runs in self.tiles:
-                products = probes[block] @ self.rows[tile].T
+            for k, (tile, runs) in enumerate(self.tiles):
+                if self.rough_tiles:
+                    products = self.rough_tiles[k].products(probes[block])
+                else:
+                    products = probes[block] @ self.rows[tile].T
                 _join_tile(self.rule, products, self.lengths[tile], own[block], runs, found[block])
 
         threads.each_without_blas_threads(fill, blocks(len(probes), self.rows.shape[1] + 64))
@@ -113,9 +122,9 @@ class FaceRows:
         huddled = (rows - means[labels]).var(0).sum() < _HUDDLED * rows.var(0).sum()
         if huddled and self.rule != ENERGY and rows.size - means.size > _SAVED * len(counts):
             mean_lengths = (np.bincount(labels, lengths) / counts).astype(np.float32)
-            coarse = FaceRows.of(self.rule, means, np.arange(len(counts)), mean_lengths)
+            coarse = FaceRows.of(self.rule, means, np.arange(len(counts)), mean_lengths).rough()
         elif long:
-            coarse = FaceRows.of(self.rule, rows, labels, lengths)
+            coarse = FaceRows.of(self.rule, rows, labels, lengths).rough()
         else:
             return None
 
@@ -138,7 +147,7 @@ def sketched_subspaces(
     """
     axes = SharedAxes.of(typical)
     bases = threads.each_without_blas_threads(lambda face: axes.cut(basis_of(face)), range(faces))
-    coarse = FaceRows.spanning(_lengthened(np.stack(bases), 1.0, restored))
+    coarse = FaceRows.spanning(_lengthened(np.stack(bases), 1.0, restored)).rough()
     return lambda probes: coarse.scores(axes.cut(probes))
 
 

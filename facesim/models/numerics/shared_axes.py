@@ -14,6 +14,7 @@ import numpy as np
 from facesim.compute import threads
 from facesim.compute.arrays import Array
 from facesim.models.numerics.linear import in_blocks, principal_axes
+from facesim.models.numerics.rough import RoughRows
 
 SHARED_AXES = 256  # with fewer, the best face is often far down the estimates
 _STRIPS = 16
@@ -22,15 +23,16 @@ _LOST = 0.2  # by the strips, of the energy that the axes themselves miss; set o
 
 @dataclass(frozen=True, eq=False)
 class SharedAxes:
-    strips: list[tuple[slice, Array]]  # some of a row's numbers, and their orthonormal patterns
-    axes: Array  # (k, patterns of all the strips) orthonormal, for k ≤ SHARED_AXES
+    strips: list[tuple[slice, RoughRows]]  # some of a row's numbers, and their orthonormal patterns
+    axes: RoughRows  # (k, patterns of all the strips) orthonormal, for k ≤ SHARED_AXES
 
     @classmethod
     def of(cls, rows: Array) -> Self:
         """For (n, D) float32 rows like those to come."""
         axes = principal_axes(rows, SHARED_AXES, rough=True)
         if not len(axes):  # the rows are all zero, so any axis holds them
-            return cls([(slice(1), np.ones((1, 1), np.float32))], np.ones((1, 1), np.float32))
+            first = RoughRows.of(np.ones((1, 1)))
+            return cls([(slice(1), first)], first)
         energy = np.square(rows @ axes.T, dtype=float).sum(0)
         weighted = axes * np.sqrt(energy, dtype=np.float32)[:, None]
         edges = np.unique(np.linspace(0, rows.shape[1], _STRIPS + 1).astype(int))
@@ -39,12 +41,13 @@ class SharedAxes:
         ascending = np.sort(np.concatenate([held for held, _ in found]))
         missed = np.vecdot(rows, rows).sum(dtype=float) - energy.sum()
         floor = ascending[np.searchsorted(ascending.cumsum()[:-1], _LOST * missed)]
-        strips = [(at, own[held >= floor]) for at, (held, own) in zip(parts, found, strict=True)]
-        return cls(strips, np.linalg.qr(_on_patterns(strips, axes).T)[0].T.copy())
+        kept = [RoughRows.of(patterns[held >= floor]) for held, patterns in found]
+        strips = list(zip(parts, kept, strict=True))
+        return cls(strips, RoughRows.of(np.linalg.qr(_on_patterns(strips, axes).T)[0].T))
 
     def cut(self, rows: Array) -> Array:
         """(n, D) → (n, k) float32."""
-        return in_blocks(lambda some: _on_patterns(self.strips, some) @ self.axes.T, rows, 64)
+        return in_blocks(lambda some: self.axes.products(_on_patterns(self.strips, some)), rows, 256)
 
 
 def _patterns(rows: Array) -> tuple[Array, Array]:
@@ -53,5 +56,5 @@ def _patterns(rows: Array) -> tuple[Array, Array]:
     return np.square(rows @ patterns.T, dtype=float).sum(0), patterns
 
 
-def _on_patterns(strips: list[tuple[slice, Array]], rows: Array) -> Array:
-    return np.hstack([rows[:, at] @ patterns.T for at, patterns in strips])
+def _on_patterns(strips: list[tuple[slice, RoughRows]], rows: Array) -> Array:
+    return np.hstack([patterns.products(rows, at) for at, patterns in strips])
