@@ -13,7 +13,7 @@ import numpy as np
 from facesim.compute import lanes, threads
 from facesim.compute.arrays import Array
 from facesim.compute.jit import U, exact_kernel, kernel
-from facesim.compute.lanes import WIDTH, Lanes, load, prefetch, splat, store
+from facesim.compute.lanes import WIDTH, Lanes, load, prefetch, store
 from facesim.errors import CannotTrain
 from facesim.models.lighting.lit_runs import STEP, STRETCH, gram_of_runs, lit_runs
 from facesim.models.lighting.pairs import into_lanes
@@ -78,6 +78,17 @@ class AttachedRays:
         sources, bases, steps, runs, bounds, *_ = self.tables
         return gram_of_runs(sources, bases[face], steps, runs, bounds[face])
 
+    def products(self, face: int, rows: Array) -> Array:
+        """(n, R) of (n, P) float64 rows with a face's rays, as precise as those."""
+        sources, bases, steps, runs, bounds, *_ = self.tables
+        block, sums = np.zeros((rows.shape[1] + 1, WIDTH)), np.zeros((STRETCH + 1, 3 * WIDTH))
+        found = np.empty((lanes.padded(len(rows)) // WIDTH, len(sources), WIDTH))
+        for start, own in zip(range(0, len(rows), WIDTH), found, strict=True):
+            some = rows[start : start + WIDTH]
+            block[:-1, : len(some)] = some.T
+            _multiply(sources, bases[face], steps, runs, bounds[face], block, sums, own)
+        return np.hstack(list(found)).T[: len(rows)]
+
     def explained(self, rows: Array, probes: Array, faces: Array) -> Array:
         """(K,) the energy within each face's cone of each probe, one of (n, P) unit rows.
 
@@ -137,7 +148,7 @@ def _multiply(
     for at in range(0, products.size, WIDTH):
         store(products, at, 0)
     for stretch in range(len(bounds) - 1):
-        x = y = z = splat(0)
+        x = y = z = load(sums, 0)  # zeros, as precise as the probes
         at = 0
         for step in range(U(bounds[stretch, 0]), U(bounds[stretch + 1, 0])):
             dx, dy, dz = _step_sums(flat, steps[step], block)
@@ -150,7 +161,7 @@ def _multiply(
 
 @kernel
 def _step_sums(flat: Array, step: Array, block: Array) -> tuple[Lanes, Lanes, Lanes]:
-    x = y = z = splat(0)
+    x = y = z = load(block, block.size - WIDTH)  # zeros
     first = U(3) * step[STEP]
     prefetch(flat, first + U(_AHEAD))
     for k in range(STEP):  # always as many, since the lengths cannot be predicted

@@ -88,6 +88,10 @@ class Cones(ABC):
     def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
         """(K,) the energy of these of (n, P) unit rows within these faces' cones, by float32."""
 
+    def _products(self, face: int, rows: Array) -> Array:
+        """(n, R) float64 products of (n, P) float64 rows with the rays."""
+        return np.asarray(rows @ self.rays(face).astype(float).T)
+
     def ray_images(self, face: int) -> Array:
         """(R, H, W): the cone is every sum of these with weights ≥ 0."""
         return pictures(self.rays(face), self.mask)
@@ -106,8 +110,8 @@ class Cones(ABC):
         near = np.flatnonzero(scores > -_NEAR)
 
         def measure_again(face: int) -> None:
-            rays, pairs = self.rays(face).astype(float), near[faces[near] == face]
-            targets = unit_rows(rows[probes[pairs]].astype(float)) @ rays.T
+            pairs = near[faces[near] == face]
+            targets = self._products(face, unit_rows(rows[probes[pairs]].astype(float)))
             scores[pairs] = np.minimum(nnls.nearest_in_cone(self._gram(face), targets)[0] - 1, 0)
 
         each_without_blas_threads(measure_again, np.unique(faces[near]))
@@ -151,6 +155,9 @@ class AttachedCones(Cones):
 
     def _gram(self, face: int) -> Array:
         return self.attached.gram(face)
+
+    def _products(self, face: int, rows: Array) -> Array:
+        return self.attached.products(face, rows)
 
     def _explained(self, rows: Array, probes: Array, faces: Array) -> Array:
         return on_all_threads(partial(self.attached.explained, rows), probes, faces)

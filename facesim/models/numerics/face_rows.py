@@ -28,6 +28,7 @@ _RESTORED = 0.5  # of the share of a row's energy that the axes miss; set on bui
 _HUDDLED = 0.02  # of the rows' variance, within faces
 _SAVED = 256  # products for each pair, which pay for the search's own work
 _NARROW = 512  # numbers in a row, up to which taking the products costs little beside reading them
+_CUT_TOGETHER = 8  # faces
 _NEIGHBOURS = 128  # faces whose narrow rows are interleaved, so that their scores are vectorised
 
 
@@ -146,8 +147,14 @@ def sketched_subspaces(
     as for `_lengthened`.
     """
     axes = SharedAxes.of(typical)
-    bases = threads.each_without_blas_threads(lambda face: axes.cut(basis_of(face)), range(faces))
-    coarse = FaceRows.spanning(_lengthened(np.stack(bases), 1.0, restored)).rough()
+
+    def cut(some: Array) -> Array:
+        bases = np.stack([basis_of(face) for face in some.tolist()])
+        return axes.cut(bases.reshape(-1, bases.shape[2])).reshape(*bases.shape[:2], -1)
+
+    parts = np.array_split(np.arange(faces), -(-faces // _CUT_TOGETHER))
+    bases = np.concatenate(threads.each_without_blas_threads(cut, parts))
+    coarse = FaceRows.spanning(_lengthened(bases, 1.0, restored)).rough()
     return lambda probes: coarse.scores(axes.cut(probes))
 
 
