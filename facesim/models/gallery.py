@@ -15,6 +15,7 @@ from facesim.models.numerics.linear import (
     standardized,
     unit_rows,
 )
+from facesim.models.sharing import already, shared
 
 Describe = Callable[[Array], Array]  # n images → (n, D) features, each image on its own
 Pictures = Callable[[int], dict[str, Array]]
@@ -82,6 +83,8 @@ class NearestNeighbour:
         """(n, H, W) → (n, k): where these images lie in the gallery's space."""
         if (axes := self.projection) is None:
             return standardized(images, self.mask)
+        if (rows := already(standardized, images, self.mask)) is not None:
+            return in_blocks(lambda some: some @ axes.T, rows, max(len(axes), 256))
         return in_blocks(lambda some: standardized(some, self.mask) @ axes.T, images, len(axes))
 
     def basis_images(self, face: int) -> Array:
@@ -90,10 +93,16 @@ class NearestNeighbour:
         return pictures(rows, self.mask)
 
     def score(self, probes: Array) -> Array:
-        return self.stored.scores(self.features(probes))
+        return self.stored.scores(self._described(probes))
 
     def first_pass(self) -> FirstPass | None:
-        return self.stored.first_pass(self.features)
+        return self.stored.first_pass(self._described)
+
+    def _described(self, probes: Array) -> Array:
+        """The features, not to be written to."""
+        if self.projection is None:
+            return shared(standardized, probes, self.mask)
+        return self.features(probes)
 
     def learnt(self, face: int) -> dict[str, Array]:
         name = "training image" if self.projection is None else "component"

@@ -13,6 +13,7 @@ from facesim.errors import CannotTrain, InputError
 from facesim.images.base import BATCH_BYTES, ImageSet
 from facesim.models.base import Model, Recognizer, Training, declared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
+from facesim.models.sharing import sharing
 from facesim.normalizers.base import Normalizer, Transform
 from facesim.renderers.scene import LUMINANCE
 
@@ -146,11 +147,12 @@ class Examiner:
                 continue
             shown, seen = np.take(faces, rows), views[places]
             inputs = Inputs(_load(self.images, shown, seen), trained.normalize)
-            for index, (label, model) in enumerate(self.models.items()):
-                if label in trained.recognizers:
-                    scores = trained.scores(label, inputs.for_model(model), shown)
-                    scored = Scored(model, scores, shown, self.trained_views[index, seen])
-                    found[rows, seen, index] = judge(scored)
+            with sharing():
+                for index, (label, model) in enumerate(self.models.items()):
+                    if label in trained.recognizers:
+                        scores = trained.scores(label, inputs.for_model(model), shown)
+                        scored = Scored(model, scores, shown, self.trained_views[index, seen])
+                        found[rows, seen, index] = judge(scored)
         return found
 
     def shown(self, trained: Trained, wanted: Array) -> Iterator[tuple[Array, Array, "Inputs"]]:

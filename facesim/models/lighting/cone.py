@@ -23,6 +23,7 @@ from facesim.models.memory import Load, Memory
 from facesim.models.numerics import nnls
 from facesim.models.numerics.face_rows import sketched_subspaces
 from facesim.models.numerics.linear import numbered, pictures, unit_pixels, unit_rows
+from facesim.models.sharing import shared
 
 Rays = Annotated[int, Meta(ge=4, le=1000, description="extreme rays: lights sampled")]
 
@@ -100,7 +101,7 @@ class Cones(ABC):
         sketch = sketched_cones(lambda face: (self.rays(face), self._gram(face)), self.count)
 
         def estimates(probes: Array) -> Estimates:
-            rows = unit_pixels(probes, self.mask)
+            rows = shared(unit_pixels, probes, self.mask)
             return Estimates(sketch(rows), partial(self._exact, rows))
 
         return estimates
@@ -163,7 +164,7 @@ class AttachedCones(Cones):
         return on_all_threads(partial(self.attached.explained, rows), probes, faces)
 
     def score(self, probes: Array) -> Array:
-        rows = unit_pixels(probes, self.mask)
+        rows = shared(unit_pixels, probes, self.mask)
         return every_pair(partial(self._exact, rows), len(rows), self.count)
 
     def basis_images(self, face: int) -> Array:

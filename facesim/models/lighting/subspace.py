@@ -13,6 +13,7 @@ from facesim.models.lighting.by_pose import OnePose
 from facesim.models.memory import Load, Memory
 from facesim.models.numerics.face_rows import FaceRows
 from facesim.models.numerics.linear import numbered, pictures, pixels, principal_axes, unit_pixels
+from facesim.models.sharing import shared
 
 
 @documented
@@ -63,10 +64,10 @@ class Subspaces:
         return pictures(self.bases[face], self.mask)
 
     def score(self, probes: Array) -> Array:
-        return self._rows.scores(unit_pixels(probes, self.mask))
+        return self._rows.scores(shared(unit_pixels, probes, self.mask))
 
     def first_pass(self) -> FirstPass | None:
-        return self._rows.first_pass(partial(unit_pixels, mask=self.mask))
+        return self._rows.first_pass(partial(shared, unit_pixels, mask=self.mask))
 
     def learnt(self, face: int) -> dict[str, Array]:
         return numbered("basis", self.basis_images(face))

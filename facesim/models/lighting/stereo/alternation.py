@@ -3,7 +3,7 @@
 import numpy as np
 
 from facesim.compute.arrays import Array
-from facesim.compute.jit import kernel
+from facesim.compute.jit import Scalar, kernel
 from facesim.compute.lanes import (
     WIDTH,
     Lanes,
@@ -38,9 +38,7 @@ def alternated(values: Array, state: Array, lights: Array, free: bool) -> tuple[
     _regress(*by_image, found, field, _ALTERNATIONS)
     if free and size:  # black images leave no pixel to judge the lights by
         by_pixel = _in_lanes(values.T), _in_lanes(state.T)
-        for _ in range(_ALTERNATIONS):
-            _regress(*by_pixel, field, found, 1)
-            _regress(*by_image, found, field, 1)
+        _alternate(*by_image, *by_pixel, found, field)
     return field[:, :size], found.T[:count].copy()
 
 
@@ -56,6 +54,16 @@ def _in_lanes(rows: Array) -> Array:
     wide = np.zeros((len(rows), padded(rows.shape[1])))
     wide[:, : rows.shape[1]] = rows
     return wide
+
+
+@kernel  # as a whole, since threads would queue for the GIL after each short step
+def _alternate(
+    values: Array, state: Array, by_pixel: Array, pixel_state: Array, lights: Array, field: Array
+) -> None:
+    once: Scalar = np.int64(1)  # a plain 1 would compile `_regress` again
+    for _ in range(_ALTERNATIONS):
+        _regress(by_pixel, pixel_state, field, lights, once)
+        _regress(values, state, lights, field, once)
 
 
 @kernel

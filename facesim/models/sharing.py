@@ -1,0 +1,37 @@
+"""Work that several models do on one batch of probes, done once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from facesim.compute.arrays import Array
+
+Work = Callable[[Array, Array], Array]  # of the probes and the mask
+
+# Each result is kept with its two arguments, so that no other array can take their ids.
+_done: ContextVar[dict[tuple[Work, int, int], tuple[Array, ...]]] = ContextVar("shared_work")
+
+
+@contextmanager
+def sharing() -> Iterator[None]:
+    """Around the models' turns at a batch."""
+    token = _done.set({})
+    try:
+        yield
+    finally:
+        _done.reset(token)
+
+
+def shared(work: Work, probes: Array, mask: Array) -> Array:
+    """`work(probes, mask)`. Do not write to it, as the next model may be given it too."""
+    if (result := already(work, probes, mask)) is None:
+        result = work(probes, mask)
+        if not probes.flags.writeable:
+            _done.get({})[work, id(probes), id(mask)] = result, probes, mask
+    return result
+
+
+def already(work: Work, probes: Array, mask: Array) -> Array | None:
+    """What `shared` gave to an earlier model, if anything."""
+    found = _done.get({}).get((work, id(probes), id(mask)))
+    return None if found is None else found[0]
