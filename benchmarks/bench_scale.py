@@ -50,12 +50,9 @@ def rendering_rows():
     facesim.run("faces.count=201", "camera.size=64", "cache=false")  # compiles the search
     for faces in 100, 1000:
         _, images = job_of(f"faces.count={faces}")
-        rendering = seconds(
-            lambda images=images: threads.each(
-                lambda face: images.images(face).shape, range(len(images.faces))
-            )
-        )
-        run = seconds(lambda faces=faces: facesim.run(f"faces.count={faces}", "cache=false"))
+        make = partial(threads.each, lambda face, of=images: of.images(face).shape, range(faces))
+        whole = partial(facesim.run, f"faces.count={faces}", "cache=false")
+        rendering, run = np.min([(seconds(make), seconds(whole)) for _ in range(TURNS)], 0)
         yield faces, rendering, run, run / rendering
 
 

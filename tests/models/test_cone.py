@@ -60,6 +60,8 @@ def test_rays_that_are_never_made_multiply_as_the_made_ones_do(pixels, rays):
         made = np.maximum(sources.astype(float) @ basis.T, 0)
         assert (attached.basis(face) == basis.T).all()
         np.testing.assert_allclose(attached.gram(face), made @ made.T, atol=1e-9)
+        products = attached.products(face, probes.astype(float))
+        np.testing.assert_allclose(products, probes @ made.T, atol=1e-10)
         energy = attached.explained(probes, np.arange(20), np.full(20, face))
         expected = [1 - nnls(made.T, probe)[1] ** 2 for probe in probes]
         # A ray may graze the whole of a flat surface, and is then a difference of larger numbers.

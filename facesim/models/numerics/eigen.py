@@ -98,7 +98,7 @@ def _mixed(rows: Array, count: int) -> Array:
     return np.asarray(sums)
 
 
-def _unit_axes(columns: Array) -> Array:
+def unit_axes(columns: Array) -> Array:
     """Orthonormal columns of the same span. QR is several times slower, but any rank suits it."""
     double = columns.astype(float)
     energy, mixtures = np.linalg.eigh(double.T @ double)
@@ -111,7 +111,7 @@ def _orthonormal(columns: Array, earlier: Array) -> Array:
     """(k, n) rows that span the (n, k) columns, which are orthogonal to (m, n) earlier rows."""
     random = stream(0, "beyond the rank")
     while True:
-        columns = _unit_axes(columns)
+        columns = unit_axes(columns)
         overlap = earlier @ columns
         columns -= earlier.T @ overlap
         if not np.square(overlap).sum(0).max() > 1e-6:

@@ -13,6 +13,7 @@ import numpy as np
 
 from facesim.compute import threads
 from facesim.compute.arrays import Array
+from facesim.models.numerics.eigen import unit_axes
 from facesim.models.numerics.linear import in_blocks, principal_axes
 from facesim.models.numerics.rough import RoughRows
 
@@ -43,11 +44,13 @@ class SharedAxes:
         floor = ascending[np.searchsorted(ascending.cumsum()[:-1], _LOST * missed)]
         kept = [RoughRows.of(patterns[held >= floor]) for held, patterns in found]
         strips = list(zip(parts, kept, strict=True))
-        return cls(strips, RoughRows.of(np.linalg.qr(_on_patterns(strips, axes).T)[0].T))
+        return cls(strips, RoughRows.of(unit_axes(_on_patterns(strips, axes).T).T))
 
     def cut(self, rows: Array) -> Array:
         """(n, D) → (n, k) float32."""
-        return in_blocks(lambda some: self.axes.products(_on_patterns(self.strips, some)), rows, 256)
+        return in_blocks(
+            lambda some: self.axes.products(_on_patterns(self.strips, some)), rows, 256
+        )
 
 
 def _patterns(rows: Array) -> tuple[Array, Array]:
