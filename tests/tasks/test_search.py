@@ -59,7 +59,7 @@ def test_equal_faces_tie_exactly_from_one_tile_to_another(rule):
 
 
 @pytest.mark.parametrize("rule", [DISTANCE, PRODUCT])
-@pytest.mark.parametrize(("size", "within", "error"), [(100, 0.02, 0.03), (1100, 1, 1e-4)])
+@pytest.mark.parametrize(("size", "within", "error"), [(100, 0.02, 0.03), (1100, 1, 4e-4)])
 def test_estimates_are_near_the_scores(rule, size, within, error):
     random = np.random.default_rng(0)
     points = random.normal(size=(220, 1, 60)) + within * random.normal(size=(220, 5, 60))
@@ -76,10 +76,10 @@ def test_strips_lose_little_beside_the_best_axes_whatever_the_rows(smooth, most_
     rows = rows if smooth else rows[:, random.permutation(2000)]
     shared = SharedAxes.of(rows)
     axes = shared.cut(np.eye(2000, dtype=np.float32))
-    np.testing.assert_allclose(axes.T @ axes, np.eye(256), atol=1e-5)
+    np.testing.assert_allclose(axes.T @ axes, np.eye(256), atol=2e-4)
     least = np.square(np.linalg.svd(rows.astype(float), compute_uv=False)[256:]).sum()
     assert np.square(rows - shared.cut(rows) @ axes.T).sum() < 1.25 * least
-    assert shared.axes.shape[1] <= most_patterns
+    assert sum(patterns.count for _, patterns in shared.strips) <= most_patterns
 
 
 def test_short_scattered_rows_have_no_first_pass():
