@@ -63,6 +63,7 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     probe: float = (copies + 1) * images.image_bytes + max(
         images.image_bytes, _JUDGED_BYTES * studied
     )
+    probe += 4 * load.pixels * (models > 1)  # a row that is kept for the next model
     probe += cube / count  # its results, before they join the rest
     batch = min(count, most_at_once(images, settings.models.values(), studied)) * probe
     rendering = images.working_bytes * threads.count()

@@ -84,7 +84,7 @@ class NearestNeighbour:
         if (axes := self.projection) is None:
             return standardized(images, self.mask)
         if (rows := already(standardized, images, self.mask)) is not None:
-            return in_blocks(lambda some: some @ axes.T, rows, max(len(axes), 256))
+            return in_blocks(lambda some: some @ axes.T, rows, len(axes))
         return in_blocks(lambda some: standardized(some, self.mask) @ axes.T, images, len(axes))
 
     def basis_images(self, face: int) -> Array:

@@ -1,14 +1,16 @@
-"""Work that several models do on one batch of probes, done once."""
+"""Work that models do in turn on one batch of probes, done once."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
+
 from facesim.compute.arrays import Array
 
 Work = Callable[[Array, Array], Array]  # of the probes and the mask
 
-# Each result is kept with its two arguments, so that no other array can take their ids.
+# The latest result is kept with its two arguments, so that no other array can take their ids.
 _done: ContextVar[dict[tuple[Work, int, int], tuple[Array, ...]]] = ContextVar("shared_work")
 
 
@@ -25,13 +27,15 @@ def sharing() -> Iterator[None]:
 def shared(work: Work, probes: Array, mask: Array) -> Array:
     """`work(probes, mask)`. Do not write to it, as the next model may be given it too."""
     if (result := already(work, probes, mask)) is None:
+        done = _done.get({})
+        done.clear()  # one result is as large as the batch
         result = work(probes, mask)
-        if not probes.flags.writeable:
-            _done.get({})[work, id(probes), id(mask)] = result, probes, mask
+        if isinstance(probes, np.ndarray) and not probes.flags.writeable:
+            done[work, id(probes), id(mask)] = result, probes, mask
     return result
 
 
 def already(work: Work, probes: Array, mask: Array) -> Array | None:
-    """What `shared` gave to an earlier model, if anything."""
+    """What `shared` gave to an earlier model, if it still has that."""
     found = _done.get({}).get((work, id(probes), id(mask)))
     return None if found is None else found[0]

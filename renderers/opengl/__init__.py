@@ -76,7 +76,7 @@ def choose_platform() -> None:
 def _passes() -> "Passes":
     choose_platform()
     # PyTorch's Triton crashes the process if it loads after Mesa, whose LLVM it takes for its own.
-    with suppress(ImportError):
+    with suppress(ImportError, OSError):
         import_module("triton")
     try:
         from facesim.renderers.opengl.passes import Passes

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
+from facesim.models.numerics.eigen import gram_of
 from facesim.models.numerics.linear import unit_rows
-from facesim.models.numerics.nnls import gram_of, nearest_in_cone
+from facesim.models.numerics.nnls import nearest_in_cone
 
 RANDOM = np.random.default_rng(0)
 RAYS = {

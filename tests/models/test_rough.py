@@ -41,6 +41,15 @@ def test_the_largest_numbers_and_sums_do_not_overflow():
     assert error(rows, rows) < 1e-4
 
 
+def test_flat_rows_err_within_their_bound():
+    assert error(*np.ones((2, 1, 9216), np.float32)) < 96 / 32_000
+
+
+def test_probes_of_another_length_are_refused():
+    with pytest.raises(ValueError, match="length"):
+        RoughRows.of(np.ones((2, 10))).products(np.ones((2, 14)))
+
+
 def test_equal_rows_tie_and_zeros_give_zero():
     rows = RANDOM.standard_normal((70, 99), np.float32)
     rows[69], rows[5] = rows[0], 0

@@ -38,8 +38,15 @@ def test_probes_that_can_change_are_not_shared():
 @pytest.mark.parametrize("model", ["eigenfaces", "fisherfaces", "cone"])
 def test_a_model_scores_the_same_after_others_as_alone(model):
     scene = "faces.count=4", "camera.size=24", "cache=false"
-    alone, after = (
+    alone, *after = (
         facesim.run(*scene, f"models=[{others}{model}]")["score"].sel(model=model)
-        for others in ("", "correlation,subspace,")
+        for others in ("", "correlation,", "subspace,")
     )
-    np.testing.assert_allclose(after, alone, rtol=1e-4, atol=1e-6)
+    np.testing.assert_array_equal(after, [alone, alone])
+
+
+@pytest.mark.parametrize("model", ["correlation", "subspace", "cone"])
+def test_a_fitted_model_scores_labelled_images(model):
+    scene = "faces.count=2", "camera.size=24", "cache=false"
+    fitted, images = facesim.fit(*scene, f"models=[{model}]")[model], facesim.render(*scene)[0]
+    np.testing.assert_array_equal(fitted.score(images), fitted.score(images.values))

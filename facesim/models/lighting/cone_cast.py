@@ -20,8 +20,9 @@ from facesim.models.lighting.pairs import every_pair
 from facesim.models.lighting.stereo.photometric import Factors, Photometric
 from facesim.models.lighting.stereo.shape import Shape
 from facesim.models.memory import Load, Memory
+from facesim.models.numerics.eigen import gram_of
 from facesim.models.numerics.linear import unit_pixels
-from facesim.models.numerics.nnls import gram_of, nearest_in_cone
+from facesim.models.numerics.nnls import nearest_in_cone
 
 _CAP = 140.0  # degrees from the camera within which lights are sampled
 

@@ -12,6 +12,7 @@ from facesim.compute.jit import F, Scalar, U, kernel
 from facesim.compute.lanes import WIDTH, load, root, splat, store, total
 from facesim.models.lighting.contrast import Contrast, Seen, best_correlation
 from facesim.models.numerics import nnls
+from facesim.models.numerics.eigen import gram_of
 from facesim.models.numerics.pair_products import group_end
 
 _TOGETHER = 4  # probes that are multiplied at once
@@ -37,7 +38,7 @@ def hold(
     held: HeldRays, face: int, contrast: Contrast, rays: Array, blocks: Array, front: Array
 ) -> None:
     """Takes a face's rays at (R, P) pixels and in (R, B) blocks, and which of them are frontal."""
-    gram = nnls.gram_of(blocks)
+    gram = gram_of(blocks)
     scale = nnls.unit_scale(gram).astype(np.float32)[:, None]
     held.blocks[face] = np.pad((blocks * scale).T, ((0, 0), (0, -len(rays) % FOUR)))
     held.grams[face] = nnls.unit_gram(gram)

@@ -11,6 +11,7 @@ _WHOLE_FOR_MANY = 2000  # rows, for which it costs little more than iterating fo
 _SPARE = 4  # vectors followed beyond those wanted, which hastens the last of them
 _EIGH_BYTES = 36  # for each entry of a matrix: it, its vectors and LAPACK's work, in float64
 _FIRST_TRY, _GROWTH = 1.85, 1.2  # the size of a Krylov space by the vectors wanted, and by the last
+_SLICE = 1024  # columns
 _SETTLED = 1e-3  # of its eigenvalue: the longest residual that a vector may have
 
 
@@ -23,11 +24,23 @@ def leading_vectors(rows: Array, count: int, rough: bool = False) -> tuple[Array
     rows = rows.astype(float) if len(rows) <= _DOUBLE_UP_TO else rows
     side = _whole_side(len(rows), rows.shape[1], count)
     if side == len(rows):
-        return _largest(*np.linalg.eigh((rows @ rows.T).astype(float)), count, rows)
+        return _largest(*np.linalg.eigh(gram_of(rows)), count, rows)
     if side is None:
         return _largest(*_krylov(rows, count, rough), count, rows)
-    energy, axes = _largest(*np.linalg.eigh((rows.T @ rows).astype(float)), count, rows)
+    energy, axes = _largest(*np.linalg.eigh(gram_of(rows.T)), count, rows)
     return energy, rows @ (axes / np.sqrt(energy)).astype(rows.dtype)
+
+
+def gram_of(rows: Array) -> Array:
+    """rows · rowsᵀ in float64, as float32 sums would blur its faintest eigenvalues.
+
+    Only a slice of the rows is in float64 at a time.
+    """
+    gram = np.zeros((len(rows), len(rows)))
+    for start in range(0, rows.shape[1], _SLICE):
+        some = rows[:, start : start + _SLICE].astype(float)
+        gram += some @ some.T
+    return gram
 
 
 def leading_bytes(rows: int, columns: int, count: int) -> float:

@@ -26,7 +26,6 @@ from facesim.compute.picking import greater
 
 Workspace = tuple[Array, Array, Array, Array]
 
-_SLICE = 1024  # pixels
 _WEIGHTS, _TRADE, _OVERLAP = range(3)  # rows of a workspace's vectors
 
 
@@ -40,15 +39,6 @@ def nearest_in_cone(gram: Array, targets: Array) -> tuple[Array, Array]:
     scaled[:, : len(gram)] = targets * scale
     energy, weights = _solve_each(unit_gram(gram, targets.dtype), scaled)
     return energy, (weights * scale).astype(np.float32)
-
-
-def gram_of(rays: Array) -> Array:
-    """(R, R) float64: AᵀA, from the (R, P) rays. Only a slice is in float64 at a time."""
-    gram = np.zeros((len(rays), len(rays)))
-    for start in range(0, rays.shape[1], _SLICE):
-        some = rays[:, start : start + _SLICE].astype(float)
-        gram += some @ some.T
-    return gram
 
 
 def unit_scale(gram: Array) -> Array:

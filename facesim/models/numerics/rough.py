@@ -1,7 +1,8 @@
 """Products of rows in 16-bit integers, for estimates. They take a fraction of BLAS's time.
 
-A row is scaled to a fixed length and rounded, so a product errs by about 1e-5 of its two lengths,
-however many numbers they have. The sums are exact, so equal rows give equal products.
+A row is scaled to a fixed length and rounded, so a product errs by about 1e-5 of its two lengths.
+If a row's D numbers are all alike, their errors add up, to at most √D times that. The sums are
+exact, so equal rows give equal products.
 """
 
 from dataclasses import dataclass
@@ -50,8 +51,10 @@ class RoughRows:
         """(n, N) float32, about `probes[:, columns] @ rows.T`."""
         probes = np.require(probes, np.float32, ["C", "W"])
         start, stop, _ = columns.indices(probes.shape[1])
-        found = _products(*_rounded(probes, start, stop, _PROBES), self.pairs, self.gains)
-        return found[: len(probes), : self.count]
+        pairs, gains = _rounded(probes, start, stop, _PROBES)
+        if pairs.shape[1] != self.pairs.shape[1]:
+            raise ValueError("The probes and the rows differ in length.")
+        return _products(pairs, gains, self.pairs, self.gains)[: len(probes), : self.count]
 
 
 @kernel
