@@ -52,6 +52,15 @@ def test_fisherfaces_equal_scikit_learns(components, discriminants):
     np.testing.assert_allclose(scores, nearest(lambda x: pca.transform(x) @ axes), atol=1e-4)
 
 
+@pytest.mark.parametrize("shape", [(200, 1500), (1500, 200)])
+def test_the_faintest_components_are_precise_enough_to_whiten(shape):
+    random = np.random.default_rng(0)
+    left, right = (np.linalg.qr(random.standard_normal((side, 200)))[0] for side in shape)
+    rows = (left * np.geomspace(1, 5e-4, 200) @ right.T).astype(np.float32)
+    expected = np.linalg.svd(rows.astype(float), compute_uv=False) ** 2
+    np.testing.assert_allclose(leading_vectors(rows, 200)[0], expected, rtol=1e-6)
+
+
 def test_the_subspace_holds_every_shadow_free_image():
     probes = np.concatenate([images(field, 3 * spiral(1, 30)) for field in FIELDS])
     assert (pixels(probes, CAMERA.mask) > 0).all()

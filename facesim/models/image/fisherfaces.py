@@ -25,7 +25,8 @@ class Fisherfaces:
     It needs two images of each face. It keeps (images − faces) principal components, found as for
     `eigenfaces`, and then (faces − 1) discriminants of length 1. With six images a face, the limits
     `components` and `discriminants` apply beyond 200 faces, and keep the fit from growing as
-    faces³. Raise them for the uncapped method.
+    faces³. Raise them for the uncapped method. Components with under about 1e-7 of the first's
+    variance are left out, as small noiseless images have many that hold next to nothing.
     """
 
     components: Annotated[

@@ -11,7 +11,6 @@ _WHOLE_FOR_MANY = 2000  # rows, for which it costs little more than iterating fo
 _SPARE = 4  # vectors followed beyond those wanted, which hastens the last of them
 _EIGH_BYTES = 36  # for each entry of a matrix: it, its vectors and LAPACK's work, in float64
 _FIRST_TRY, _GROWTH = 1.85, 1.2  # the size of a Krylov space by the vectors wanted, and by the last
-_SLICE = 1024  # columns
 _SETTLED = 1e-3  # of its eigenvalue: the longest residual that a vector may have
 
 
@@ -36,9 +35,9 @@ def gram_of(rows: Array) -> Array:
 
     Only a slice of the rows is in float64 at a time.
     """
-    gram = np.zeros((len(rows), len(rows)))
-    for start in range(0, rows.shape[1], _SLICE):
-        some = rows[:, start : start + _SLICE].astype(float)
+    gram, step = np.zeros((len(rows), len(rows))), max(1024, 2**16 // max(len(rows), 1))
+    for start in range(0, rows.shape[1], step):
+        some = rows[:, start : start + step].astype(float)
         gram += some @ some.T
     return gram
 
