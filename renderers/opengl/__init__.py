@@ -7,6 +7,7 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from ctypes import CDLL
 from ctypes.util import find_library
 from dataclasses import dataclass
 from functools import cache
@@ -72,12 +73,20 @@ def choose_platform() -> None:
         os.environ.setdefault("PYOPENGL_PLATFORM", "egl" if find_library("EGL") else "osmesa")
 
 
+def _load_triton_first() -> None:
+    """PyTorch's Triton crashes the process if it loads after Mesa, whose LLVM it takes for its own.
+
+    So it is left alone if the caller has already loaded an LLVM for all libraries to see.
+    """
+    if sys.platform == "linux" and not hasattr(CDLL(None), "LLVMContextCreate"):
+        with suppress(ImportError, OSError):
+            import_module("triton")
+
+
 @cache
 def _passes() -> "Passes":
     choose_platform()
-    # PyTorch's Triton crashes the process if it loads after Mesa, whose LLVM it takes for its own.
-    with suppress(ImportError, OSError):
-        import_module("triton")
+    _load_triton_first()
     try:
         from facesim.renderers.opengl.passes import Passes
 

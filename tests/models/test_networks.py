@@ -345,3 +345,15 @@ def test_a_network_loads_after_pyrender_has_drawn(small):
     )
     command = [sys.executable, "-c", script, *SCENE, *network(small)]
     assert subprocess.check_output(command, text=True).split() == ["4"]
+
+
+@networks
+@pytest.mark.parametrize("platform", ["egl", "osmesa"])
+def test_pyrender_draws_beside_pytorch_after_the_callers_own_opengl(platform):
+    script = (
+        "import facesim, pyrender; own = pyrender.OffscreenRenderer(8, 8);"
+        "keys = 'faces.count=1', 'camera.size=16', 'renderer=pyrender', 'cache=false';"
+        "print(facesim.render(*keys).any().item())"
+    )
+    environment = os.environ | {"PYOPENGL_PLATFORM": platform}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"True\n"
