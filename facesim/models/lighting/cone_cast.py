@@ -23,6 +23,7 @@ from facesim.models.memory import Load, Memory
 from facesim.models.numerics.eigen import gram_of
 from facesim.models.numerics.linear import unit_pixels
 from facesim.models.numerics.nnls import nearest_in_cone
+from facesim.models.sharing import shared
 
 _CAP = 140.0  # degrees from the camera within which lights are sampled
 
@@ -141,5 +142,5 @@ class CastCones(Surfaces, Cones):
         return energy
 
     def score(self, probes: Array) -> Array:
-        rows = unit_pixels(probes, self.mask)
+        rows = shared(unit_pixels, probes, self.mask)
         return every_pair(partial(self._exact, rows), len(rows), self.count, max(len(rows), 1))

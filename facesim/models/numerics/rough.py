@@ -10,22 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 
 from facesim.compute.arrays import Array
 from facesim.compute.fours import Four, four_zeros
 from facesim.compute.jit import F, Scalar, U, kernel
-from facesim.compute.lanes import (
-    FLOAT32,
-    WHOLE,
-    WIDTH,
-    Lanes,
-    aligned,
-    compiled_as,
-    load,
-    shuffled,
-    store,
-)
+from facesim.compute.lanes import FLOAT32, WIDTH, Lanes, aligned, compiled_as, load, shuffled, store
 
 _LENGTH = 32_000  # each number fits in 16 bits, and each sum of products in 32
 _GROUP, _PROBES = 2 * WIDTH, 4  # the rows and the probes that are multiplied at once
@@ -73,22 +62,18 @@ def _rounded(rows: Array, start: int, stop: int, group: int) -> tuple[Array, Arr
     return shorts.view(np.float32), gains
 
 
-def _emit_plus_pairs(builder: Any, sums: Any, a: Any, array: Any, at: Any) -> Any:
+def _emit_plus_pairs(builder: Any, sums: Any, a: Any, b: Any) -> Any:
     # Written so that LLVM makes one or two instructions of it.
-    pair = builder.load(builder.gep(array, [at]))
-    b = builder.insert_element(a.type(ir.Undefined), pair, ir.IntType(32)(0))
     wide = ir.VectorType(ir.IntType(32), 2 * WIDTH)
-    factors = a, shuffled(builder, b, [0] * WIDTH)
-    products = builder.mul(*(builder.sext(builder.bitcast(x, _SHORTS), wide) for x in factors))
+    products = builder.mul(*(builder.sext(builder.bitcast(x, _SHORTS), wide) for x in (a, b)))
     both = builder.add(*(shuffled(builder, products, [*range(k, 2 * WIDTH, 2)]) for k in (0, 1)))
     return builder.bitcast(builder.add(builder.bitcast(sums, _SUMS), both), sums.type)
 
 
-@compiled_as(_emit_plus_pairs, FLOAT32, FLOAT32, FLOAT32, types.float32[::1], WHOLE)
-def _plus_pairs(sums: Lanes, a: Lanes, array: Array, at: Scalar) -> Lanes:
-    """To each lane's int32 sum, adds the dot product of its pair with that at a flat index."""
-    pair = array.reshape(-1)[at : at + 1].view(np.int16)
-    added = a.view(np.int16).reshape(WIDTH, 2).astype(np.int32) @ pair
+@compiled_as(_emit_plus_pairs, FLOAT32, FLOAT32, FLOAT32, FLOAT32)
+def _plus_pairs(sums: Lanes, a: Lanes, pair: Scalar) -> Lanes:
+    """To each lane's int32 sum, adds the dot product of its pair with this one."""
+    added = a.view(np.int16).reshape(WIDTH, 2).astype(np.int32) @ np.frombuffer(pair, np.int16)
     return (sums.view(np.int32) + added).view(np.float32)
 
 
@@ -98,13 +83,12 @@ def _numbers(sums: Lanes) -> Lanes:
 
 
 @kernel
-def _plus(sums: Four, a: Lanes, probes: Array, at: int) -> Four:
-    gap = probes.shape[1]
+def _plus(sums: Four, a: Lanes, probes: Array, first: int, k: int) -> Four:
     return (
-        _plus_pairs(sums[0], a, probes, at),
-        _plus_pairs(sums[1], a, probes, at + gap),
-        _plus_pairs(sums[2], a, probes, at + 2 * gap),
-        _plus_pairs(sums[3], a, probes, at + 3 * gap),
+        _plus_pairs(sums[0], a, probes[U(first), U(k)]),
+        _plus_pairs(sums[1], a, probes[U(first + 1), U(k)]),
+        _plus_pairs(sums[2], a, probes[U(first + 2), U(k)]),
+        _plus_pairs(sums[3], a, probes[U(first + 3), U(k)]),
     )
 
 
@@ -116,8 +100,8 @@ def _products(probes: Array, own_gains: Array, pairs: Array, gains: Array) -> Ar
             a = b = four_zeros()
             for k in range(size):
                 at = row * size + k * _GROUP
-                a = _plus(a, load(pairs, at), probes, probe * size + k)
-                b = _plus(b, load(pairs, at + WIDTH), probes, probe * size + k)
+                a = _plus(a, load(pairs, at), probes, probe, k)
+                b = _plus(b, load(pairs, at + WIDTH), probes, probe, k)
             for k in range(_PROBES):
                 at, own = (probe + k) * len(gains) + row, own_gains[probe + k]
                 store(found, at, _numbers(a[k]) * own * load(gains, row))
