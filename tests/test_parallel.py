@@ -8,7 +8,6 @@ from joblib import parallel_config
 
 import facesim
 from facesim.compute import parallel
-from facesim.tasks import examiner as examiner
 
 TINY = ("camera.size=24", "camera.samples=1", "faces.count=5", "cache=false")
 LINEAR = "models=[correlation,eigenfaces,subspace]"
@@ -25,7 +24,7 @@ def test_threads_keep_the_order_and_run_only_a_little_ahead():
 
 def test_the_size_of_a_batch_changes_no_result(monkeypatch):
     whole = facesim.run(*TINY, "models=[correlation]")
-    monkeypatch.setattr(examiner, "BATCH_BYTES", 25 * 24 * 24 * 4)
+    monkeypatch.setattr("facesim.tasks.batches.BATCH_BYTES", 25 * 24 * 24 * 4)
     monkeypatch.setattr("facesim.images.base.HELD_BYTES", 0)
     xr.testing.assert_allclose(facesim.run(*TINY, "models=[correlation]"), whole, atol=1e-4)
 

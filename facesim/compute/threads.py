@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController, threadpool_limits
@@ -65,8 +65,19 @@ def each_without_blas_threads(
     items = list(items)
     if count() == 1 or len(items) < 2:
         return each(function, items)
+    with side_by_side(function, items) as results:
+        return list(results)
+
+
+@contextmanager
+def side_by_side(
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Iterator[Result]]:
+    """The results in order, each once it is ready. Leaving early drops the items not yet begun."""
     with _blas().limit(limits=1):
-        return each(function, items)
+        results: Any = _pool(count(), os.getpid()).map(function, items)
+        with closing(results):
+            yield results
 
 
 def spans(length: int, per_thread: int = 1) -> list[slice]:

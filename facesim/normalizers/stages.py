@@ -50,6 +50,8 @@ class Staged(ABC):
         Meta(description="when to equalise the histogram, around this normalizer"),
     ] = "none"
 
+    thread_safe = True
+
     @property
     def keeps_linear(self) -> bool:
         return False

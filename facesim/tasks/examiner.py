@@ -1,27 +1,26 @@
 """The models of a run, trained together and shown the same probes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from facesim.compute import parallel, threads
+from facesim.compute import parallel
 from facesim.compute.arrays import Array
 from facesim.errors import CannotTrain, InputError
-from facesim.images.base import BATCH_BYTES, ImageSet
+from facesim.images.base import ImageSet
 from facesim.models.base import Model, Recognizer, Training, declared
 from facesim.models.knowledge import KNOWLEDGE, Provenance
 from facesim.models.sharing import sharing
 from facesim.normalizers.base import Normalizer, Transform
 from facesim.renderers.scene import LUMINANCE
+from facesim.tasks.batches import Batches, most_at_once
+from facesim.tasks.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from facesim.models.search import Search  # which loads numba
-from facesim.tasks.checkpoint import Checkpoint
-
-_SCORE_BYTES = 8  # a batch's scores, and one array of their size to work in
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,22 +110,16 @@ class Examiner:
         A missing image, or a model that could not be trained, gives NaN.
         """
         shape = len(self.images.views), len(self.models), columns
-        found, most = np.empty((len(faces), *shape), np.float32), self._most_at_once(trained)
-        waiting = self.resume(found, faces)
-        step = max(1, most // len(self.images.views))
-        if step > threads.count():  # so that no thread waits for the last head of a batch
-            step -= step % threads.count()
-        if parallel.remote():
-            step = min(step, -(-len(faces) // parallel.workers()))
-        batches = [waiting[start : start + step] for start in range(0, len(waiting), step)]
+        found = np.empty((len(faces), *shape), np.float32)
+        plan = Batches.of(self.images, self.normalizer, self.models.values(), trained.faces)
+        batches = plan.split(self.resume(found, faces), len(self.images.views))
         portable = Examiner(self.images, self.normalizer, self.models, self.trained_views)
-        test = partial(portable._judged, trained, judge, columns)
-        # On one machine, a batch at a time has all the threads, so that memory stays bounded.
-        results = parallel.over_faces(test, batches) if parallel.remote() else map(test, batches)
-        for batch, judged in zip(batches, results, strict=True):
-            found[np.subtract(batch, faces.start)] = judged
-            self.checkpoint.keep({face: found[face - faces.start] for face in batch})
-            self.advance(len(batch))
+        test = partial(portable._judged, trained, judge, columns, plan.probes)
+        with plan.tested(test, batches) as results:
+            for batch, judged in zip(batches, results, strict=True):
+                found[np.subtract(batch, faces.start)] = judged
+                self.checkpoint.keep({face: found[face - faces.start] for face in batch})
+                self.advance(len(batch))
         return found
 
     def resume(self, found: Array, faces: range) -> list[int]:
@@ -137,8 +130,10 @@ class Examiner:
         self.advance(len(faces) - len(waiting))
         return waiting
 
-    def _judged(self, trained: Trained, judge: Judge, columns: int, faces: list[int]) -> Array:
-        count, most = len(self.images.views), self._most_at_once(trained)
+    def _judged(
+        self, trained: Trained, judge: Judge, columns: int, most: int, faces: list[int]
+    ) -> Array:
+        count = len(self.images.views)
         found = np.full((len(faces), count, len(self.models), columns), np.nan, np.float32)
         for start in range(0, count, most):
             views = np.arange(start, min(start + most, count))
@@ -157,21 +152,13 @@ class Examiner:
 
     def shown(self, trained: Trained, wanted: Array) -> Iterator[tuple[Array, Array, "Inputs"]]:
         """Yields the (F, V) `wanted` images in batches: their faces, their views and the images."""
-        most, chosen = self._most_at_once(trained), np.flatnonzero(wanted)
+        most = most_at_once(self.images, self.models.values(), trained.faces)
+        chosen = np.flatnonzero(wanted)
         if most > wanted.shape[1]:  # so that no head is made twice
             most -= most % wanted.shape[1]
         for start in range(0, len(chosen), most):
             faces, views = np.unravel_index(chosen[start : start + most], wanted.shape)
             yield faces, views, Inputs(_load(self.images, faces, views), trained.normalize)
-
-    def _most_at_once(self, trained: Trained) -> int:
-        return most_at_once(self.images, self.models.values(), trained.faces)
-
-
-def most_at_once(images: ImageSet, models: Iterable[Model], studied: int) -> int:
-    """How many probes make a batch."""
-    features = sum(declared(model).feature_bytes for model in models)
-    return max(1, BATCH_BYTES // max(images.image_bytes, _SCORE_BYTES * studied, features))
 
 
 def _load(images: ImageSet, faces: Array, views: Array) -> Array:

@@ -4,10 +4,12 @@ import xarray as xr
 import facesim
 from facesim.errors import InputError
 from facesim.models.gallery import NearestNeighbour
-from facesim.tasks import checkpoint, examiner
+from facesim.tasks import checkpoint
+from facesim.tasks.examiner import Examiner
 from facesim.tasks.matcher import Matcher
 
-RUN = "faces.count=8", "camera.size=16", "models=[correlation]"
+SMALL = "faces.count=8", "camera.size=16", "models=[correlation]"
+RUN = *SMALL, "jobs=1"  # so that the batches come in one order
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def seen(monkeypatch):
     monkeypatch.setattr(NearestNeighbour, "score", counted(NearestNeighbour.score))
     monkeypatch.setattr(Matcher, "similarities", counted(Matcher.similarities))
     monkeypatch.setattr(checkpoint, "INTERVAL", 0)
-    monkeypatch.setattr(examiner, "BATCH_BYTES", 66 * 16 * 16 * 4)
+    monkeypatch.setattr("facesim.tasks.batches.BATCH_BYTES", 66 * 16 * 16 * 4)
     monkeypatch.setattr("facesim.report.page.write_report", lambda *_: None)
     return counts
 
@@ -52,6 +54,22 @@ def test_an_interrupted_run_goes_on_to_the_same_cube(task, stop, saved, seen, tm
     xr.testing.assert_equal(resumed, whole)
     assert seen["batches"] == batches - saved
     assert not checkpoint.has_checkpoint(tmp_path)
+
+
+def test_batches_that_run_side_by_side_are_saved_as_they_finish(seen, tmp_path, monkeypatch):
+    run = *SMALL, "jobs=2"
+    whole, judged = facesim.run(*run), Examiner._judged
+
+    def stop_at_the_sixth(*arguments):
+        if arguments[-1] == [5]:
+            raise KeyboardInterrupt
+        return judged(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Examiner, "_judged", stop_at_the_sixth)
+        interrupted(seen, None, *run, f"out={tmp_path}")
+    assert len(list(tmp_path.glob(".tested/*.npz"))) == 5
+    xr.testing.assert_equal(facesim.run(*run, f"out={tmp_path}"), whole)
 
 
 def test_a_damaged_batch_is_tested_again(seen, tmp_path):

@@ -203,7 +203,7 @@ def test_a_layer_scores_the_same_alone_as_among_others(small):
 
 @networks
 def test_memory_does_not_grow_with_the_probes(small, monkeypatch):
-    monkeypatch.setattr("facesim.tasks.examiner.BATCH_BYTES", 2**21)
+    monkeypatch.setattr("facesim.tasks.batches.BATCH_BYTES", 2**21)
     monkeypatch.setattr("facesim.images.base.HELD_BYTES", 0)
     keys, peaks = network(small, "layer=[conv1,bn1]", "pool=none"), []  # 130 kB an image
     for count in 20, 20, 120:

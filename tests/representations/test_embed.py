@@ -28,7 +28,7 @@ def test_features_are_labelled_as_the_images_are(features):
 
 
 def test_batches_smaller_than_a_face_give_the_same(features, monkeypatch):
-    monkeypatch.setattr("facesim.tasks.examiner.BATCH_BYTES", 3 * 4 * 24**2)
+    monkeypatch.setattr("facesim.tasks.batches.BATCH_BYTES", 3 * 4 * 24**2)
     again = facesim.embed(*SCENE, *POSES, "models=[correlation]")
     assert np.allclose(again["correlation"], features["correlation"])
 

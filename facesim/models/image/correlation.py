@@ -16,6 +16,8 @@ class Correlation:
     nearest training image, which is 2r − 2 for a correlation r.
     """
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         return Memory(load.copy)
 

@@ -31,6 +31,8 @@ class Eigenfaces:
     components: Annotated[int, Meta(ge=1, le=10_000, description="most components kept")] = 20
     drop: Annotated[int, Meta(ge=0, le=100, description="leading components left out")] = 0
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         fitting = load.copy + leading_bytes(load.images, load.pixels, self.drop + self.components)
         return Memory(load.faces * 50 * self.components, fitting)

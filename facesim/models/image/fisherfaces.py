@@ -36,6 +36,8 @@ class Fisherfaces:
         int, Meta(ge=1, le=10_000, description="most discriminants; also ≤ faces − 1")
     ] = 200
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         fitting = load.copy + leading_bytes(load.images, load.pixels, self.components)
         return Memory(load.faces * 50 * self.discriminants, fitting)

@@ -29,6 +29,7 @@ class OnePose(ABC):
     ] = True
 
     needs_linear = True
+    thread_safe = True
 
     @property
     def knows(self) -> tuple[str, ...]:
