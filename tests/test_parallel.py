@@ -1,13 +1,15 @@
 import os
 import subprocess
 import sys
+from threading import Barrier, Event
 
 import pytest
 import xarray as xr
 from joblib import parallel_config
+from threadpoolctl import threadpool_info
 
 import facesim
-from facesim.compute import parallel
+from facesim.compute import parallel, threads
 
 TINY = ("camera.size=24", "camera.samples=1", "faces.count=5", "cache=false")
 LINEAR = "models=[correlation,eigenfaces,subspace]"
@@ -20,6 +22,25 @@ def test_threads_keep_the_order_and_run_only_a_little_ahead():
         assert next(results) == 0
         assert len(begun) <= 8
         assert list(results) == [k * k for k in range(1, 100)]
+
+
+def test_work_side_by_side_stops_at_its_next_step_once_the_caller_has_left():
+    begun, left, steps = Barrier(3), Event(), []
+
+    def work(item):
+        begun.wait(10)
+        left.wait(10)
+        threads.each(steps.append, [item])
+
+    with threads.limited(2):
+        before = threadpool_info()
+        with threads.side_by_side(work, range(20)):
+            begun.wait(10)
+        left.set()
+        assert threadpool_info() == before
+        both_free = Barrier(2)
+        assert sorted(threads.each(both_free.wait, [10, 10])) == [0, 1]
+    assert steps == []
 
 
 def test_the_size_of_a_batch_changes_no_result(monkeypatch):

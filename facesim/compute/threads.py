@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from threading import Event
+from typing import TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController, threadpool_limits
@@ -16,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _budget: ContextVar[int | None] = ContextVar("thread_budget", default=None)
+_caller_left: ContextVar[Event | None] = ContextVar("caller_left", default=None)
 _cores = cache(cpu_count)
 
 
@@ -54,7 +56,7 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
     """`[function(item) for item in items]`, on all the threads of the budget."""
     items = list(items)
     if count() == 1 or len(items) < 2:
-        return [function(item) for item in items]
+        return [_in_line(function, item) for item in items]
     return list(_pool(count(), os.getpid()).map(function, items))
 
 
@@ -73,11 +75,30 @@ def each_without_blas_threads(
 def side_by_side(
     function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Iterator[Result]]:
-    """The results in order, each once it is ready. Leaving early drops the items not yet begun."""
+    """The results in order, each once it is ready.
+
+    If the caller leaves early, as on Ctrl-C, the work stops at its next item of any `each`.
+    """
+    left = Event()
+
+    def work(item: Item) -> Result:
+        token = _caller_left.set(left)
+        try:
+            return _in_line(function, item)
+        finally:
+            _caller_left.reset(token)
+
     with _blas().limit(limits=1):
-        results: Any = _pool(count(), os.getpid()).map(function, items)
-        with closing(results):
-            yield results
+        try:
+            yield _pool(count(), os.getpid()).map(work, items)
+        finally:
+            left.set()
+
+
+def _in_line(function: Callable[[Item], Result], item: Item) -> Result:
+    if (left := _caller_left.get()) and left.is_set():
+        raise KeyboardInterrupt  # which no handler of errors on the way will swallow
+    return function(item)
 
 
 def spans(length: int, per_thread: int = 1) -> list[slice]:

@@ -15,7 +15,7 @@ from facesim.images.base import HELD_BYTES, ImageSet
 from facesim.jobs.settings import Settings
 from facesim.models.base import declared
 from facesim.models.memory import Load, Memory
-from facesim.tasks.batches import Batches
+from facesim.tasks.batches import most_in_memory
 
 _CELL_BYTES = 48  # three measures and a predicted name
 _REPORT_BYTES = 220, 40  # for each trial of one model, and more for each model
@@ -65,8 +65,8 @@ def size_of(settings: Settings, images: ImageSet, studied: int, trained: Array) 
     )
     probe += 4 * load.pixels * (models > 1)  # a row that is kept for the next model
     probe += cube / count  # its results, before they join the rest
-    batches = Batches.of(images, settings.normalizer, settings.models.values(), studied)
-    batch = min(count, batches.probes * batches.together) * probe
+    at_once = most_in_memory(images, settings.normalizer, settings.models.values(), studied)
+    batch = min(count, at_once) * probe
     rendering = images.working_bytes * threads.count()
     stages: list[dict[str, float]] = [
         {_TRAINING: fitting + copies * training * images.image_bytes, _FINE: scratch},

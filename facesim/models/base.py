@@ -99,7 +99,6 @@ class Model(Protocol):
     memory_bytes(load): its `facesim.models.memory.Memory`; without this, it is taken to hold a copy
         of the training images or of their features, and to fit with another
     one_process: true if it is costly to load, so that a sweep's jobs run in turn and share it
-    thread_safe: true if, once fitted, it can score several batches at once, which is quicker
     """
 
     def fit(self, training: Training) -> Recognizer:
@@ -126,7 +125,6 @@ class Declared:
     feature_bytes: int = 0
     memory_bytes: Callable[[Load], Memory] | None = None
     one_process: bool = False
-    thread_safe: bool = False
 
 
 def declared(model: Model) -> Declared:

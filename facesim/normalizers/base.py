@@ -9,8 +9,6 @@ Transform = Callable[[Array], Array]
 
 
 class Normalizer(Protocol):
-    """A normalizer's settings. It may also declare `thread_safe`, as a model does."""
-
     @property
     def keeps_linear(self) -> bool:
         """Whether the images of two lamps still add up to the image of both."""

@@ -24,6 +24,24 @@ def most_at_once(images: ImageSet, models: Collection[Model], studied: int) -> i
     return max(1, BATCH_BYTES // max(images.image_bytes, _SCORE_BYTES * studied, features))
 
 
+def most_in_memory(
+    images: ImageSet, normalizer: Normalizer, models: Collection[Model], studied: int
+) -> int:
+    """How many probes are tested at a time, on these threads or on a sweep's share of them."""
+    together = min(threads.count(), _most_threads(normalizer, models, studied), _FULL_BATCHES)
+    return together * most_at_once(images, models, studied)
+
+
+def _most_threads(normalizer: Normalizer, models: Collection[Model], studied: int) -> int:
+    """How many threads could each have batches of their own."""
+    # A user's subclass inherits `thread_safe`, but may keep state between calls.
+    safe = all(
+        getattr(part, "thread_safe", False) and type(part).__module__.startswith("facesim.")
+        for part in (normalizer, *models)
+    )
+    return max(1, studied // _FACES_EACH) if safe else 1
+
+
 @dataclass(frozen=True)
 class Batches:
     """Either the threads share each step of one batch, or each has a batch of its own.
@@ -39,10 +57,7 @@ class Batches:
         cls, images: ImageSet, normalizer: Normalizer, models: Collection[Model], studied: int
     ) -> Self:
         most, count = most_at_once(images, models, studied), threads.count()
-        safe = getattr(normalizer, "thread_safe", False) and all(
-            declared(model).thread_safe for model in models
-        )
-        if not safe or parallel.remote() or studied < _FACES_EACH * count:
+        if parallel.remote() or count > _most_threads(normalizer, models, studied):
             return cls(most, 1)
         return cls(max(1, most * min(count, _FULL_BATCHES) // count), count)
 

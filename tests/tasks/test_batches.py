@@ -11,42 +11,37 @@ from facesim.images.base import BATCH_BYTES
 from facesim.jobs.settings import settings_from
 from facesim.models.gallery import NearestNeighbour
 from facesim.models.image.correlation import Correlation
-from facesim.tasks.batches import Batches
+from facesim.normalizers.none import Unchanged
+from facesim.tasks.batches import Batches, most_in_memory
 
 TINY = "camera.size=24", "camera.samples=1", "faces.count=9", "cache=false"
 
 
 @dataclass(frozen=True)
-class Undeclared:
-    def fit(self, training):
-        return Correlation().fit(training)
+class OwnModel(Correlation):
+    pass
 
 
 @dataclass(frozen=True)
-class UndeclaredNormalizer:
-    keeps_linear = True
-
-    def fit(self, training, mask, pixel_size):
-        return np.copy
+class OwnNormalizer(Unchanged):
+    pass
 
 
-def plan(cores, faces):
+def plan(cores, faces, of=Batches.of):
     settings = settings_from(["cache=false"])
     with threads.limited(cores):
-        return Batches.of(
-            settings.image_set(), settings.normalizer, settings.models.values(), faces
-        )
+        return of(settings.image_set(), settings.normalizer, settings.models.values(), faces)
 
 
 @pytest.mark.parametrize(
     ("keys", "on_other_threads"),
     [
         ((), True),
-        ((f"+models.own._target_={__name__}.Undeclared",), False),
-        ((f"normalizer._target_={__name__}.UndeclaredNormalizer",), False),
+        ((f"+models.own._target_={__name__}.OwnModel",), False),
+        ((f"normalizer._target_={__name__}.OwnNormalizer",), False),
     ],
 )
-def test_only_what_says_it_is_safe_scores_on_several_threads(keys, on_other_threads, monkeypatch):
+def test_a_users_classes_never_score_on_several_threads(keys, on_other_threads, monkeypatch):
     callers, score = set(), NearestNeighbour.score
 
     def watched(*arguments):
@@ -60,7 +55,7 @@ def test_only_what_says_it_is_safe_scores_on_several_threads(keys, on_other_thre
 
 def test_batches_side_by_side_give_the_scores_of_one_thread(monkeypatch):
     monkeypatch.setattr("facesim.tasks.batches.BATCH_BYTES", 40 * 24 * 24 * 4)
-    run = *TINY, "models=[correlation,eigenfaces,fisherfaces,subspace,cone,harmonics]"
+    run = *TINY, "models=[correlation,eigenfaces,fisherfaces,subspace,cone,harmonics,nine_points]"
     one, two = (facesim.run(*run, f"jobs={jobs}").score for jobs in (1, 2))
     xr.testing.assert_allclose(two, one, atol=1e-4)
 
@@ -79,3 +74,8 @@ def test_every_thread_has_as_many_batches_and_memory_is_bounded(cores):
 def test_a_few_faces_share_the_threads_and_none_make_no_batch():
     assert plan(8, 10).together == 1
     assert plan(2, 1000).split([], 66) == []
+
+
+def test_the_estimate_covers_any_share_of_the_cores():
+    shares = [plan(cores, 60) for cores in range(1, 17)]
+    assert plan(16, 60, most_in_memory) == max(own.probes * own.together for own in shares)

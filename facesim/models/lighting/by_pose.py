@@ -29,7 +29,6 @@ class OnePose(ABC):
     ] = True
 
     needs_linear = True
-    thread_safe = True
 
     @property
     def knows(self) -> tuple[str, ...]:

@@ -53,6 +53,8 @@ class Cone(Photometric):
 
     rays: Rays = 64
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         face = (15 + self.rays / 40) * load.pixels + 4 * self.rays * nnls.padded(self.rays) + 16_000
         return Memory(self.fits(load) * face, each_thread=(500 + 12 * self.rays) * load.pixels)

@@ -21,6 +21,8 @@ class Harmonics(Photometric):
     The nine images are made from the albedo and normals that photometric stereo recovers.
     """
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         shapes = super().memory_bytes(load)
         return replace(shapes, held=shapes.held + self.fits(load) * 9 * 4 * load.pixels)

@@ -27,6 +27,8 @@ class NinePoints(Photometric):
     The nine images are rendered from the surface that photometric stereo recovers.
     """
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         shapes = super().memory_bytes(load)
         return replace(shapes, held=shapes.held + self.fits(load) * 9 * 4 * load.pixels)

@@ -25,6 +25,8 @@ class Subspace(OnePose):
     This model takes the three that fit a face's training images best.
     """
 
+    thread_safe = True
+
     def memory_bytes(self, load: Load) -> Memory:
         return Memory(self.fits(load) * 3 * 4 * load.pixels)
 
